@@ -6,8 +6,9 @@ from scenes import LEVEL, save_images
 
 from metatoken_node import MetaTokenError
 from metatoken_node.config import CameraConfig
+from metatoken_node.training.collages import photo_views
 from metatoken_node.training.labels import Label, read_drives, read_labelled_images, region_label
-from metatoken_node.training.views import drive_views, photo_views
+from metatoken_node.training.views import drive_views
 from metatoken_node.types import Box
 
 FAR_LEFT = LEVEL.regions(1000, 1000)[0]  # Rows 350 to 620.

@@ -7,8 +7,9 @@ from importlib.util import find_spec
 from metatoken_node.cli.console import chosen_camera, guard_results, load_config, print_figures
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.training.cached_model import CachedModel
+from metatoken_node.training.collages import photo_views, staged_views
 from metatoken_node.training.labels import read_drives, read_labelled_images
-from metatoken_node.training.views import drive_views, photo_views
+from metatoken_node.training.views import drive_views
 
 
 def run(arguments: Namespace) -> None:
@@ -29,6 +30,9 @@ def run(arguments: Namespace) -> None:
             if not arguments.hold_out or photo.record.id % arguments.hold_out
         ]
         plans += photo_views(photos, arguments.variations)
+        plans += [
+            view for each in drives for view in staged_views(each, photos, arguments.variations)
+        ]
         sources.append(f"{arguments.photos.resolve().name} ({len(photos)} photos)")
     with closing(CachedModel(config.model)) as model:
         bundle, figures = calibrate(plans, model, arguments.miss_budget, sources)
