@@ -17,8 +17,9 @@ from ros.rig import Rig
 from scenes import DATA
 from sensor_msgs.msg import Image
 
+from metatoken_node.messages.reading import to_ns
 from metatoken_node.recordings.images import read_image
-from metatoken_node.ros.messages import image_message, to_ns
+from metatoken_node.ros.messages import build
 
 CAMERAS = ("front", "rear")
 RATE_HZ = 30
@@ -32,7 +33,7 @@ class Camera:
         frame = read_image(DATA / "driving" / "jaad-0044" / "frames" / "000030.jpg")
         image = cv2.resize(frame, (1920, 1280))
         self._pixels, self._size, self._count = memoryview(image.tobytes() * 2), image.size, 0
-        serialized = serialize_message(image_message(rig.header(), image))
+        serialized = serialize_message(build.image(rig.header(), image))
         self._head = serialized[: serialized.index(self._pixels[:64])]
         self.publisher = rig.node.create_publisher(
             Image, f"{name}/image_raw", qos_profile_sensor_data

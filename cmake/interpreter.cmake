@@ -30,7 +30,7 @@ set(stamp "${environment}/dependencies.stamp")
 add_custom_command(
   OUTPUT "${stamp}"
   COMMAND ${prepare}
-  COMMAND "${METATOKEN_PYTHON}" -m pip install --quiet "${PROJECT_SOURCE_DIR}[train]"
+  COMMAND "${METATOKEN_PYTHON}" -m pip install --quiet "${PROJECT_SOURCE_DIR}[train,waymo]"
   COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
   DEPENDS "${PROJECT_SOURCE_DIR}/pyproject.toml"
   COMMENT "Installing Python dependencies; compiling llama.cpp takes several minutes"

@@ -17,7 +17,8 @@ ARGUMENTS = {
     "camera": ("front", "The camera in params_file that the next three arguments apply to."),
     "image_topic": ("", "Overrides the camera's topic."),
     "horizon": ("", "Overrides the camera's horizon."),
-    "recording": ("", "An image folder or a video to publish in place of the camera."),
+    "recording": ("", "A recording to publish in place of the camera."),
+    "topic": ("", "Which image topic of a bag, or which Waymo camera, to publish."),
     "rate": ("", "Play the recording at this multiple of real time, not in lock-step."),
 }
 
@@ -35,6 +36,7 @@ def nodes(context):
         f"cameras.{camera}.topic": given["image_topic"],
         f"cameras.{camera}.horizon": given["horizon"],
         "player.recording": given["recording"],
+        "player.topic": given["topic"],
         "player.camera": camera if replays else "",
         "player.rate": given["rate"],
         "player.lock_step": False if given["rate"] else "",

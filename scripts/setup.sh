@@ -31,7 +31,7 @@ install_package() {
     fi
     "$python" -m pip install --quiet --upgrade pip
     CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
-        "$python" -m pip install --quiet --editable "${root}[train]"
+        "$python" -m pip install --quiet --editable "${root}[train,waymo]"
 }
 
 once install_package "$root/pyproject.toml"

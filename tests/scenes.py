@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from metatoken_node.cli.main import main
 from metatoken_node.geometry.regions import Framing
 from metatoken_node.types import Observation, Reason, Score, Thresholds
 
@@ -26,8 +27,13 @@ def observation(*scores, fingerprint=None):
         scores=tuple(each if isinstance(each, Reason) else Score(each, "yes") for each in scores),
         fingerprint=_random.integers(0, 256, 500, np.uint8) if fingerprint is None else fingerprint,
         horizon=0.5,
+        size=(640, 480),
         thresholds={"far": THRESHOLDS, "close": THRESHOLDS},
     )
+
+
+def run(*arguments):
+    return main(list(map(str, arguments)))
 
 
 def noisy(image, sigma, seed=0):

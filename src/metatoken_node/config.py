@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ from pydantic import (
 
 from metatoken_node.documents import Document, read_yaml, validated
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.types import Thresholds
 
 
 def _not_boolean(value: Any) -> Any:
@@ -43,6 +45,9 @@ LOWEST_HORIZON = 0.85
 """Any lower in the frame, and the close regions would have no rows left."""
 Horizon = Annotated[float, Field(gt=0, le=LOWEST_HORIZON), _Number]
 FrameRate = Annotated[float, Field(ge=0.001, le=1000), _Number]
+Pitch = Annotated[float, Field(ge=-45, le=45), _Number]
+Height = Annotated[float, Field(gt=0, le=10), _Number]
+_Probability = Annotated[float, Field(ge=0, le=1), _Number]
 Provider = Literal["cpu", "cuda", "tensorrt"]
 Precision = Literal["int8", "fp32"]
 
@@ -53,16 +58,15 @@ class CameraConfig(Document):
         description="The horizon's row in the upright picture, as a fraction of its height from "
         "the top. It overrides `pitch_deg`.",
     )
-    pitch_deg: Annotated[float, Field(ge=-45, le=45), _Number] | None = Field(
+    pitch_deg: Pitch | None = Field(
         None,
         description="How far the camera looks down. With `CameraInfo` or `calibration` it gives "
         "the horizon.",
     )
-    height_m: Annotated[float, Field(gt=0, le=10), _Number] | None = Field(
-        None, description="The camera's height above the road."
-    )
+    height_m: Height | None = Field(None, description="The camera's height above the road.")
     calibration: _UserPath | None = Field(
-        None, description="A ROS `camera_info` YAML file, used in place of the `CameraInfo` topic."
+        None,
+        description="A ROS `camera_info` YAML, KITTI or Waymo file, used in place of `CameraInfo`.",
     )
     rectified: bool = Field(False, description="The images have had lens distortion removed.")
     upside_down: bool = Field(False, description="The camera is mounted upside down.")
@@ -82,18 +86,17 @@ class CameraConfig(Document):
     info_topic: _Topic | None = Field(
         None, description="The `CameraInfo` topic; by default `camera_info` beside the images."
     )
+    odometry_topic: _Topic | None = Field(
+        None, description="A `nav_msgs/Odometry` topic that gives the vehicle's speed and yaw rate."
+    )
     reliability: Annotated[Literal["best_effort", "reliable"], _AnyCase] = Field(
         "best_effort", description="The subscriber's QoS. `best_effort` hears any publisher."
     )
 
-    @property
-    def finds_horizon(self) -> bool:
-        """Whether these settings give a horizon without a `CameraInfo` topic."""
-        return self.horizon is not None or bool(self.calibration and self.pitch_deg is not None)
-
-    def or_horizon(self, horizon: float | None) -> "CameraConfig":
-        """This camera, with a recording's horizon if it has no means of its own to find one."""
-        return self if self.finds_horizon else self.model_copy(update={"horizon": horizon})
+    def finds_horizon(self, lens: object = None) -> bool:
+        """Whether these settings give a horizon, given the camera's own calibration or none."""
+        is_calibrated = bool(lens or self.calibration)
+        return self.horizon is not None or (is_calibrated and self.pitch_deg is not None)
 
 
 class ModelConfig(Document):
@@ -149,6 +152,30 @@ class FilterConfig(Document):
     deadline_s: Annotated[float, Field(gt=0, le=60), _Number] = Field(
         3.0, description="In ROS, how long after capture a verdict holds. Then all is unknown."
     )
+    far_clear_below: _Probability | None = Field(
+        None, description="Overrides the bundle's limit for `clear` in far regions."
+    )
+    far_yes_from: _Probability | None = Field(
+        None, description="Overrides the probability from which a far region votes yes."
+    )
+    close_clear_below: _Probability | None = Field(None, description="Likewise in close regions.")
+    close_yes_from: _Probability | None = Field(None, description="Likewise in close regions.")
+    strong_from: _Probability | None = Field(
+        None, description="Overrides the probability from which a yes needs no confirmation."
+    )
+
+    def thresholds(self, band: str, fitted: Thresholds) -> Thresholds:
+        """The bundle's, with any overrides. `clear` and `strong` give way to `yes`."""
+        own = (
+            (self.far_clear_below, self.far_yes_from)
+            if band == "far"
+            else (self.close_clear_below, self.close_yes_from)
+        )
+        clear, yes, strong = (
+            default if given is None else given
+            for given, default in zip((*own, self.strong_from), astuple(fitted), strict=True)
+        )
+        return Thresholds(min(clear, yes), yes, max(strong, yes))
 
 
 class DetectorConfig(Document):
@@ -159,7 +186,10 @@ class DetectorConfig(Document):
 
 
 class PlayerConfig(Document):
-    recording: _UserPath | None = Field(None, description="The image folder or video to publish.")
+    recording: _UserPath | None = Field(None, description="The recording to publish.")
+    topic: str | None = Field(
+        None, description="Which image topic of a bag, or which Waymo camera, if there are several."
+    )
     camera: _CameraName | None = Field(
         None, description="The camera whose topics it is published on, if there are several."
     )

@@ -1,4 +1,4 @@
-"""Typed YAML and JSON documents, with errors that name the file and the key."""
+"""Typed YAML and JSON documents and lines of text, with errors that name the file and the key."""
 
 import json
 from pathlib import Path
@@ -13,6 +13,8 @@ from metatoken_node.errors import MetaTokenError
 Schema = TypeVar("Schema", bound=BaseModel)
 
 _MOST_FAULTS_NAMED = 5
+LARGEST_YAML_BYTES = 4 << 20
+LARGEST_TEXT_BYTES = 512 << 20
 
 
 class Document(BaseModel):
@@ -33,8 +35,8 @@ def validated(schema: type[Schema], content: Any, source: str | Path) -> Schema:
 
 def read_yaml(schema: type[Schema], path: Path) -> Schema:
     try:
-        content = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except (YAMLError, ValueError) as error:
+        content = YAML(typ="safe", pure=True).load(_read(path, LARGEST_YAML_BYTES))
+    except (YAMLError, ValueError, RecursionError) as error:
         detail = " ".join(str(error).split()).replace('in "<byte string>", ', "at ")
         raise MetaTokenError(f"{path}: not valid YAML: {detail}") from None
     return validated(schema, {} if content is None else content, path)
@@ -42,10 +44,29 @@ def read_yaml(schema: type[Schema], path: Path) -> Schema:
 
 def read_json(schema: type[Schema], path: Path) -> Schema:
     try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
+        content = json.loads(_read(path, LARGEST_TEXT_BYTES))
+    except (ValueError, RecursionError) as error:
         raise MetaTokenError(f"{path}: not valid JSON: {error}") from None
     return validated(schema, content, path)
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    try:
+        text = _read(path, LARGEST_TEXT_BYTES).decode("utf-8-sig")
+    except UnicodeError:
+        raise MetaTokenError(f"{path}: not UTF-8 text") from None
+    return [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
+
+
+def write_yaml(content: Any, path: Path) -> None:
+    YAML(typ="safe", pure=True).dump(content, path)
+
+
+def _read(path: Path, largest_bytes: int) -> bytes:
+    if (size := path.stat().st_size) > largest_bytes:
+        raise MetaTokenError(f"{path}: is {size >> 20} MB; the limit is {largest_bytes >> 20} MB")
+    return path.read_bytes()
 
 
 def _describe(fault: Any) -> str:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
+from natsort import natsorted, ns
 from platformdirs import user_cache_path
 
 
@@ -45,6 +46,12 @@ def built_once(path: Path, write: Callable[[Path], object]) -> Path:
                 with replacing(path) as partial:
                     write(partial)
     return path
+
+
+def visible_children(folder: Path) -> list[Path]:
+    """In natural order. Names that start with a dot are hidden, such as macOS's ._ files."""
+    children = (child for child in folder.iterdir() if not child.name.startswith("."))
+    return natsorted(children, key=lambda child: child.name, alg=ns.IGNORECASE)
 
 
 def child_named(folder: Path, *names: str) -> Path | None:

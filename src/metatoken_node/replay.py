@@ -1,49 +1,92 @@
 """Run a recording through the detector, and write what it saw."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from metatoken_node.outputs.drawing import annotated
-from metatoken_node.outputs.jsonl import json_line
+from metatoken_node.errors import CorruptImageError, MetaTokenError, naming
+from metatoken_node.messages.topics import Topics
+from metatoken_node.outputs import results
+from metatoken_node.outputs.bag import BagWriter
+from metatoken_node.outputs.drawing import Canvas, draw_result
+from metatoken_node.outputs.lines import LineFile
+from metatoken_node.outputs.observations import observation_line
+from metatoken_node.outputs.report.pictures import ClipEncoder
+from metatoken_node.outputs.steps import Step
 from metatoken_node.outputs.video import VideoWriter
 from metatoken_node.pipeline import Detector
-from metatoken_node.recordings import Recording
+from metatoken_node.recordings import Frame, Recording, Selection
 from metatoken_node.types import FrameResult, Pixels, State
 
-DETECTIONS = "detections.jsonl"
-VIDEO = "annotated.mp4"
+_log = logging.getLogger(__name__)
 
 
-def replay(recording: Recording, detector: Detector, folder: Path) -> Counter[State]:
-    """Write `DETECTIONS` and `VIDEO` in `folder`, and count the verdicts of each state."""
-    folder.mkdir(parents=True, exist_ok=True)
-    states: Counter[State] = Counter()
-    results = _results(recording, detector)
-    first = next(results)  # A run that cannot start leaves no files, and replaces none.
-    with (
-        (folder / DETECTIONS).open("w", buffering=1, encoding="utf-8") as lines,
-        closing(VideoWriter(folder / VIDEO)) as video,
-    ):
-        for index, (image, result) in enumerate(chain([first], results)):
-            lines.write(json_line(index, result))
-            video.write(annotated(image, result), result.stamp_ns)
-            states.update(verdict.state for verdict in result.verdicts)
-    return states
+class _Seen(NamedTuple):
+    frame: Frame
+    image: Pixels | None
+    step: Step
+    result: FrameResult
 
 
-def _results(recording: Recording, detector: Detector) -> Iterator[tuple[Pixels, FrameResult]]:
-    """A frame that cannot be decoded is shown black."""
-    image = np.zeros((720, 1280, 3), np.uint8)
-    with tqdm(recording, total=recording.frame_count, unit="frame") as frames:
-        for frame in frames:
-            if frame.image is None:
-                yield np.zeros_like(image), detector.lose_frame(frame.stamp_ns)
-            else:
-                image = frame.image
-                yield image, detector.detect(image, frame.stamp_ns)
+def replay(
+    recording: Recording, selection: Selection, detector: Detector, folder: Path
+) -> Counter[State]:
+    """Write all the results in `folder`, and count the verdicts of each state."""
+    run = _detect(recording, selection, detector)
+    first = next(run)  # A run that cannot start leaves no files, and replaces none.
+    name, valid_ns = detector.camera_name, round(detector.config.filter.deadline_s * 1e9)
+    topics = Topics.compressed(name, detector.camera)
+    clips = ClipEncoder(selection.count(recording) or recording.frame_count)
+    with ExitStack() as files:
+        bag = files.enter_context(
+            closing(BagWriter(folder / results.BAG, topics, recording.frame_id))
+        )
+        verdicts = files.enter_context(
+            closing(results.VerdictFiles(folder, recording.title, clips.clips()))
+        )
+        observations = files.enter_context(closing(LineFile(folder / results.OBSERVATIONS)))
+        video = files.enter_context(closing(VideoWriter(folder / results.VIDEO)))
+        bag.describe(recording.described(detector.camera), first.step.stamp_ns)
+        is_all_lost = True
+        for frame, image, step, result in chain([first], run):
+            width, height = step.observation.size if any(step.observation.size) else (1280, 720)
+            canvas = Canvas(np.zeros((height, width, 3), np.uint8) if image is None else image)
+            clips.add(canvas.pixels)
+            verdicts.write(step, result)
+            observations.write(observation_line(step))
+            bag.write_frame(frame, image, detector.lens)
+            bag.write_result(step.observation, result, valid_ns)
+            video.write(draw_result(canvas, result), result.stamp_ns)
+            is_all_lost &= image is None
+        verdicts.finish(recording.damage)
+    if is_all_lost:
+        raise MetaTokenError(f"no frame can be decoded, so all are unknown: {first.step.problem}")
+    return verdicts.states
+
+
+def _detect(recording: Recording, selection: Selection, detector: Detector) -> Iterator[_Seen]:
+    has_worked = False
+    frames = selection.frames(recording)
+    with tqdm(frames, total=selection.count(recording), unit="frame", disable=None) as progress:
+        for number, frame in progress:
+            image, problem = None, None
+            try:
+                pixels = frame.read()
+                with naming(f"{recording.path}: frame {number}"):
+                    result = detector.detect(pixels, frame.stamp_ns, frame.motion)
+                image, has_worked = pixels, True
+            except MetaTokenError as error:
+                # A size, an encoding or a calibration that has never worked will not start to.
+                if not (has_worked or isinstance(error, CorruptImageError)):
+                    raise
+                problem, result = str(error), detector.lose_frame(frame.stamp_ns)
+                _log.warning("%s", problem)
+            step = Step(number, frame.stamp_ns, detector.observation, frame.labels, problem)
+            yield _Seen(frame, image, step, result)

@@ -1,7 +1,8 @@
 """The values that pass between stages."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Literal, NamedTuple
 
@@ -86,6 +87,8 @@ class Region:
 class Score:
     p_pedestrian: float
     answer: Answer
+    causes: tuple[tuple[str, float], ...] = field(default=(), compare=False)
+    """The features that moved the log-odds most, and by how much."""
 
     @property
     def p_hallucination(self) -> float:
@@ -109,6 +112,43 @@ class Thresholds:
             raise ValueError("thresholds must rise from clear to yes to strong, within 0 to 1")
 
 
+class Motion(NamedTuple):
+    """The vehicle's own."""
+
+    speed_mps: float
+    yaw_rate_rps: float
+    """In radians a second, to the left."""
+
+    @classmethod
+    def checked(cls, speed_mps: float, yaw_rate_rps: float) -> "Motion | None":
+        is_known = math.isfinite(speed_mps) and math.isfinite(yaw_rate_rps)
+        return cls(float(speed_mps), float(yaw_rate_rps)) if is_known else None
+
+
+class Position(NamedTuple):
+    """On the road, from the point below the camera, and along its line of sight."""
+
+    ahead_m: float
+    left_m: float
+
+    @property
+    def distance_m(self) -> float:
+        return math.hypot(*self)
+
+
+class Pedestrian(NamedTuple):
+    box: Box
+    score: float
+    track_id: int | None = None
+    position: Position | None = None
+
+
+class HeatMap(NamedTuple):
+    region: Region
+    levels: Pixels
+    """(rows, columns): how much each part of the region looks like a pedestrian, up to 255."""
+
+
 @dataclass(frozen=True)
 class Observation:
     """What perception saw in one frame."""
@@ -121,10 +161,17 @@ class Observation:
     horizon: float | None
     thresholds: Mapping[str, Thresholds]
     """By band, from the bundle that gave the scores."""
+    size: tuple[int, int] = (0, 0)
+    """The frame's width and height in pixels."""
+    people: tuple[Pedestrian, ...] = ()
+    """Candidates, before any filter."""
+    heat: tuple[HeatMap, ...] = ()
+    motion: Motion | None = None
 
     def voided(self, reason: Reason) -> "Observation":
         """The same regions, with nothing seen in them."""
-        return replace(self, scores=(reason,) * len(self.regions), fingerprint=self.fingerprint[:0])
+        scores = (reason,) * len(self.regions)
+        return replace(self, scores=scores, fingerprint=self.fingerprint[:0], people=(), heat=())
 
 
 @dataclass(frozen=True)
@@ -137,23 +184,12 @@ class Verdict:
     """The filter that overruled this frame's vote, if one did."""
 
 
-class Pedestrian(NamedTuple):
-    box: Box
-    score: float
-
-
 @dataclass(frozen=True)
 class FrameResult:
     stamp_ns: int
     verdicts: tuple[Verdict, ...]
     horizon: float | None
     """The horizon in use, or None if there was none and the crop was widened."""
-
-    @property
-    def pedestrians(self) -> tuple[Pedestrian, ...]:
-        """One detection for each `pedestrian` region: the region itself."""
-        return tuple(
-            Pedestrian(verdict.region.box, verdict.score.p_pedestrian)
-            for verdict in self.verdicts
-            if verdict.state is State.PEDESTRIAN and verdict.score
-        )
+    pedestrians: tuple[Pedestrian, ...] = ()
+    thresholds: Mapping[str, Thresholds] = field(default_factory=dict, compare=False)
+    """Those that the verdicts were judged by."""

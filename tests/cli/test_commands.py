@@ -4,18 +4,13 @@ import sys
 
 import numpy as np
 import pytest
-from scenes import ROOT, excerpt, read_lines, save_images
+from scenes import ROOT, excerpt, read_lines, run, save_images
 
-from metatoken_node.cli.main import main
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.images import read_image
 from metatoken_node.vlm.encoder import Encoder
 
 FEW = [("jaad-0004", [0, 30, 36]), ("jaad-0044", [12, 60, 66]), ("jaad-0048", [0, 48, 54])]
-
-
-def run(*arguments):
-    return main(list(map(str, arguments)))
 
 
 def test_replay_writes_the_contracts_lines_and_a_video(data, tmp_path):
@@ -37,6 +32,7 @@ def test_replay_writes_the_contracts_lines_and_a_video(data, tmp_path):
             "score": region["p_pedestrian"],
             "track_id": None,
             "distance_m": None,
+            "position_m": None,
         }
     ]
     frames = list(open_recording(tmp_path / "out" / "annotated.mp4"))

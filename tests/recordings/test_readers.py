@@ -3,6 +3,7 @@ import json
 import av
 import numpy as np
 import pytest
+from containers import contents, cut, specks
 from PIL import Image
 from scenes import save_images
 
@@ -44,7 +45,7 @@ def test_a_drive_gives_its_own_timestamps_and_horizon(tmp_path, caplog):
     label(tmp_path, {"frames\\000.png": 0.0, "frames/001.png": 65.5, "frames/gone.png": 66})
     (tmp_path / "sequence.yaml").write_text("horizon: 0.6\nfps: 1\nnote: anything")
     recording = open_recording(tmp_path, fps=30)
-    assert recording.horizon == 0.6
+    assert recording.description.horizon == 0.6
     assert summary(recording) == [(0, 0), (65500, 1)]
     assert "1 of the images in the labels are not there" in caplog.text
 
@@ -71,7 +72,7 @@ def test_sixteen_bit_grey_keeps_its_brightness(tmp_path, bits):
 def test_an_oversized_image_is_refused(tmp_path):
     Image.new("1", (9000, 64)).save(tmp_path / "wide.png")
     with pytest.raises(MetaTokenError, match=r"wide\.png: the frame is 9000x64"):
-        list(open_recording(tmp_path, fps=1))
+        summary(open_recording(tmp_path, fps=1))
 
 
 def test_a_video_keeps_its_uneven_timestamps(tmp_path):
@@ -87,9 +88,30 @@ def test_a_video_keeps_its_uneven_timestamps(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("", "holds no images"), ("gone.mp4", "no such file"), ("text.mp4", "not a readable video")],
+    [
+        ("empty", "holds no images"),
+        ("notes.txt", "not a readable video"),
+        ("gone.mp4", "no such file"),
+        ("text.mp4", "not a readable video"),
+    ],
 )
 def test_an_input_without_frames_says_why(tmp_path, name, cause):
     (tmp_path / "text.mp4").write_text("not a video")
+    (tmp_path / "notes.txt").write_text("FFmpeg can draw text.\n" * 200)
+    (tmp_path / "empty").mkdir()
     with pytest.raises(MetaTokenError, match=cause):
         open_recording(tmp_path / name)
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.mkv", {}), ("a.mp4", {"movflags": "faststart"})])
+def test_a_video_that_is_cut_off_says_so_and_a_whole_one_does_not(tmp_path, name, options):
+    with av.open(tmp_path / name, "w", options=options) as container:
+        stream = container.add_stream("h264", rate=10, width=64, height=64)
+        for image in specks(40):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
+        container.mux(stream.encode())
+    assert contents(tmp_path / name)[2] == []
+    cut(tmp_path / name, 0.6)
+    times, _, [damage] = contents(tmp_path / name)
+    assert 20 <= len(times) < 30
+    assert "cut off" in damage

@@ -113,7 +113,7 @@ def test_every_compressed_format_gives_the_right_colours(description, samples):
         ({"data": bytes(30)}, "truncated"),
         ({"step": 10}, "truncated"),
         ({"encoding": "32FC1"}, "32FC1"),
-        ({"width": 0}, "0x64"),
+        ({"width": 0}, "empty"),
         ({"encoding": "nv12", "width": 95}, "even"),
     ],
 )

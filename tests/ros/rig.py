@@ -19,7 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from metatoken_node.ros.messages import to_time
+from metatoken_node.ros.messages import build
 
 PATIENCE_S = 60
 
@@ -96,7 +96,7 @@ class Rig:
         return into
 
     def header(self, offset_s=0):
-        return Header(stamp=to_time(time.time_ns() + round(offset_s * 1e9)), frame_id="optical")
+        return Header(stamp=build.time(time.time_ns() + round(offset_s * 1e9)), frame_id="optical")
 
     def until(self, condition, timeout_s=PATIENCE_S):
         end_s = time.monotonic() + timeout_s

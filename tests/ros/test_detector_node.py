@@ -11,17 +11,23 @@ from scenes import excerpt, read_lines, save_images
 pytest.importorskip(
     "metatoken_msgs", reason="needs ROS 2 and the workspace that scripts/test builds"
 )
+from containers import write_waymo_v2
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from metatoken_msgs.msg import RegionVerdictArray
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.serialization import deserialize_message
 from ros.rig import Rig, is_unknown
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from vision_msgs.msg import Detection2DArray
 
 from metatoken_node.cli.main import main
+from metatoken_node.messages.reading import read_verdicts, to_ns
 from metatoken_node.outputs.jsonl import json_line
+from metatoken_node.recordings.bags.storage import Bag
 from metatoken_node.recordings.ros_images import compressed_pixels, raw_pixels
-from metatoken_node.ros.messages import image_message, read_verdicts, to_ns
+from metatoken_node.ros.messages import build
 from metatoken_node.scoring.bundle import shipped_bundle
 
 pytestmark = pytest.mark.ros
@@ -39,7 +45,8 @@ def is_scored(verdicts):
 def test_a_drive_over_dds_gets_the_verdicts_that_replay_gives(data, tmp_path):
     drive = excerpt(data / "driving" / "jaad-0044", tmp_path / "drive", range(46, 62, 3))
     assert main(["replay", str(drive), "--out", str(tmp_path)]) == 0
-    parameters = {"use_sim_time": True, "player": {"recording": str(drive)}}
+    assert main(["convert", str(drive), "--out", str(tmp_path / "played")]) == 0
+    parameters = {"use_sim_time": True, "player": {"recording": str(tmp_path / "played")}}
     with Rig(parameters | {"filter": {"deadline_s": 30}}) as rig:
         player, *_ = [rig.start(name) for name in ("player", "detector", "filter")]
         assert rig.until(lambda: player.poll() is not None, 120)
@@ -52,6 +59,39 @@ def test_a_drive_over_dds_gets_the_verdicts_that_replay_gives(data, tmp_path):
     for line in read_lines(tmp_path):
         classes = [each.results[0].hypothesis.class_id for each in detections[line["stamp_ns"]]]
         assert classes.count("pedestrian") == len(line["pedestrians"]) > 0
+    # What we write without ROS is what ROS itself reads.
+    bag = Bag(tmp_path / "bag", pytest.fail)
+    for kind, heard in (
+        (RegionVerdictArray, received),
+        (Detection2DArray, rig.detections["front"]),
+    ):
+        topics = [
+            each
+            for each in bag.counts
+            if each.name.startswith("/metatoken") and each.kind.endswith(kind.__name__)
+        ]
+        for entry in bag.entries(topics):
+            message = deserialize_message(entry.data, kind)
+            if kind is RegionVerdictArray:
+                assert read_verdicts(message) in map(read_verdicts, heard)
+            else:
+                boxes = [each.bbox for each in detections[entry.logged_ns]]
+                assert [each.bbox for each in message.detections] == boxes
+
+
+def test_the_player_gives_the_detector_a_waymo_cameras_calibration(streets, tmp_path):
+    source = write_waymo_v2(tmp_path / "in", streets[:2])
+    assert main(["replay", str(source), "--out", str(tmp_path)]) == 0
+    parameters = {"use_sim_time": True, "player": {"recording": str(source)}}
+    with Rig(parameters | {"filter": {"deadline_s": 30}}) as rig:
+        player, *_ = [rig.start(name) for name in ("player", "detector", "filter")]
+        rig.until(lambda: player.poll() is not None, 120)
+        rig.spin(0.3)
+    received = [read_verdicts(each) for each in rig.verdicts["front"] if each.from_image]
+    assert received[0].horizon == pytest.approx(0.49, abs=0.02)
+    assert (
+        "".join(map(json_line, range(2), received)) == (tmp_path / "detections.jsonl").read_text()
+    )
 
 
 class TestLiveCameras:
@@ -79,7 +119,7 @@ class TestLiveCameras:
             yield rig
 
     def see(self, rig, spoil=lambda message: None):
-        message = image_message(rig.header(), next(rig.streets))
+        message = build.image(rig.header(), next(rig.streets))
         spoil(message)
         rig.front.publish(message)
         return rig.verdict_for(message.header)
@@ -122,7 +162,7 @@ class TestLiveCameras:
         for _ in range(8):
             header, image = rig.header(), next(rig.streets)
             jpeg = array.array("B", cv2.imencode(".jpg", image[..., ::-1])[1].tobytes())
-            rig.front.publish(image_message(header, image))
+            rig.front.publish(build.image(header, image))
             rig.rear.publish(CompressedImage(header=header, format="jpeg", data=jpeg))
             rig.spin(0.02)
         for camera in ("front", "rear"):
@@ -140,7 +180,7 @@ class TestLiveCameras:
         assert is_scored(self.see(rig))
 
     def test_ctrl_c_during_an_inference_ends_cleanly(self, rig):
-        rig.front.publish(image_message(rig.header(), next(rig.streets)))
+        rig.front.publish(build.image(rig.header(), next(rig.streets)))
         rig.spin(0.1)
         rig.detector.send_signal(signal.SIGINT)
         assert rig.detector.wait(10) == 0
@@ -166,7 +206,7 @@ def test_a_managed_detector_waits_for_its_transitions_and_exits_on_a_hang(street
         assert change("ACTIVATE").success
         rig.until(camera.get_subscription_count)
         rig.spin(0.5)
-        camera.publish(image_message(rig.header(), street))
+        camera.publish(build.image(rig.header(), street))
         assert "Timeout" in detector.communicate(timeout=60)[1]
         assert detector.returncode == 1
 

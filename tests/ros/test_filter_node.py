@@ -14,7 +14,8 @@ from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.qos import DurabilityPolicy
 from ros.rig import Rig, is_unknown
 
-from metatoken_node.ros.messages import observation_message, to_ns, to_time
+from metatoken_node.messages.reading import to_ns
+from metatoken_node.ros.messages import build
 
 pytestmark = pytest.mark.ros
 STATUS = "metatoken_filter: front"
@@ -31,7 +32,7 @@ def rig():
 
 def judge(rig, *scores, offset_s=0):
     header = rig.header(offset_s)
-    rig.observations.publish(observation_message(header, observation(*scores)))
+    rig.observations.publish(build.observation(header, observation(*scores), 0))
     return rig.verdict_for(header)
 
 
@@ -130,7 +131,7 @@ def test_the_watchdog_fires_while_simulated_time_stands_still():
         topic = "metatoken/sim/observations"
         publisher = rig.connect(rig.node.create_publisher(Observation, topic, 10), "sim")
         header = rig.header()
-        header.stamp = to_time(1)
-        publisher.publish(observation_message(header, observation(NO)))
+        header.stamp = build.time(1)
+        publisher.publish(build.observation(header, observation(NO), 0))
         assert rig.verdict_for(header, "sim").regions[0].state == RegionVerdict.CLEAR
         rig.until(lambda: is_unknown(rig.verdicts["sim"][-1], "stale"))

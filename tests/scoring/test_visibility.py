@@ -65,4 +65,4 @@ def test_the_edge_of_a_cover_is_not_scenery(street):
 def test_day_rain_and_a_lit_street_at_night_are_seen(data, drive):
     recording = open_recording(data / "driving" / drive)
     for image in first_images(recording, 5):
-        assert blindness(image, Framing.level(recording.horizon)) == [False] * 4
+        assert blindness(image, Framing.level(recording.description.horizon)) == [False] * 4

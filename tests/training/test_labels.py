@@ -6,8 +6,9 @@ from scenes import LEVEL, save_images
 
 from metatoken_node import MetaTokenError
 from metatoken_node.config import CameraConfig
+from metatoken_node.labels import Label, region_label
 from metatoken_node.training.collages import photo_views
-from metatoken_node.training.labels import Label, read_drives, read_labelled_images, region_label
+from metatoken_node.training.labels import read_drives, read_photos
 from metatoken_node.training.views import drive_views
 from metatoken_node.types import Box
 
@@ -51,7 +52,7 @@ def white_person(folder, category="Pedestrian", width=400):
 def test_labels_follow_the_picture_through_every_variation(tmp_path, upside_down):
     camera = CameraConfig(horizon=0.5, upside_down=upside_down)
     [drive] = read_drives([white_person(tmp_path)], camera)
-    plans = [*drive_views(drive, 10), *photo_views(read_labelled_images(tmp_path), 5)]
+    plans = [*drive_views(drive, 10), *photo_views(read_photos(tmp_path), 5)]
     views = [plan.make() for plan in plans]
     assert np.array_equal(views[1].image, plans[1].make().image)
     assert sum(len(view.labels) for view in views) > 15
@@ -64,6 +65,6 @@ def test_labels_follow_the_picture_through_every_variation(tmp_path, upside_down
 
 def test_labels_without_pedestrians_or_at_another_size_are_refused(tmp_path):
     with pytest.raises(MetaTokenError, match="no category named pedestrian"):
-        read_labelled_images(white_person(tmp_path, category="walker"))
+        read_photos(white_person(tmp_path, category="walker"))
     with pytest.raises(MetaTokenError, match="labelled at 800x300"):
-        read_labelled_images(white_person(tmp_path, width=800))[0].read()
+        read_photos(white_person(tmp_path, width=800))[0].read()

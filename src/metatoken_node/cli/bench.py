@@ -12,7 +12,7 @@ from metatoken_node.recordings import first_images, open_recording
 def run(arguments: Namespace) -> None:
     config = load_config(arguments)
     if arguments.input:
-        images = first_images(open_recording(arguments.input, fps=1), arguments.frames)
+        images = first_images(open_recording(arguments.input, 1, arguments.topic), arguments.frames)
     else:
         images = list(noise_frames(arguments.frames))
     timings = compare(config, arguments.camera, images)

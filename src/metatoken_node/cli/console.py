@@ -6,7 +6,9 @@ from pathlib import Path
 
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.recordings import Recording, Selection, open_recording
 from metatoken_node.training.metrics import Figures
+from metatoken_node.types import State
 
 
 def load_config(arguments: Namespace) -> Config:
@@ -18,12 +20,33 @@ def chosen_camera(config: Config, arguments: Namespace) -> CameraConfig:
     return config.camera(arguments.camera, horizon=arguments.horizon, bundle=bundle)
 
 
+def chosen_recording(arguments: Namespace, camera: CameraConfig) -> Recording:
+    return open_recording(arguments.input, arguments.fps, arguments.topic, camera.topic)
+
+
+def chosen_frames(arguments: Namespace) -> Selection:
+    return Selection(arguments.start, arguments.end, vars(arguments).get("live_rate"))
+
+
 def guard_results(arguments: Namespace, *paths: Path) -> None:
-    for path in paths:
-        if path.is_dir():
-            raise MetaTokenError(f"{path} is a folder; --out must name a file")
-        if path.exists() and not arguments.overwrite:
+    """Refuse to write where something is in the way."""
+    source = vars(arguments).get("input")
+    for path in filter(Path.exists, paths):
+        if source and source.resolve().is_relative_to(path.resolve()):
+            raise MetaTokenError(f"{path} is the input; choose another --out")
+        if not arguments.overwrite and not (path.is_dir() and not any(path.iterdir())):
             raise MetaTokenError(f"{path} exists; choose another --out, or pass --overwrite")
+
+
+def guard_file(arguments: Namespace) -> None:
+    if arguments.out.is_dir():
+        raise MetaTokenError(f"{arguments.out} is a folder; --out must name a file")
+    guard_results(arguments, arguments.out)
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def print_states(states: Mapping[State, int]) -> None:
+    print("Region verdicts:", ", ".join(f"{states[state]} {state.value}" for state in State))
 
 
 def print_figures(rows: Mapping[str, Figures]) -> None:

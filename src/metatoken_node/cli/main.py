@@ -2,8 +2,10 @@
 
 import argparse
 import logging
+import re
 import sys
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 
@@ -25,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("metatoken: interrupted", file=sys.stderr)
         return _INTERRUPTED
-    print(f"metatoken: {message}", file=sys.stderr)
+    print(f"metatoken: {' '.join(message.splitlines())}", file=sys.stderr)
     return 1
 
 
@@ -42,16 +44,36 @@ def build_parser() -> argparse.ArgumentParser:
             sub.add_argument(option, **_OPTIONS[option])  # type: ignore[arg-type]
         return sub
 
-    camera = "--camera", "--horizon"
+    camera = "--camera", "--horizon", "--topic", "--fps"
+    recording, span = ("input", *camera), ("--start", "--end")
     summary = "Detect pedestrians in every frame of a recording."
-    replay = command("replay", summary, "input", *camera, "--bundle", "--overwrite")
-    replay.add_argument("--out", type=Path, required=True, metavar="DIR", help="where results go")
-    replay.add_argument(
-        "--fps", type=_within(0.001, 1000), metavar="N", help="times frames that have no timestamps"
+    command("replay", summary, *recording, *span, "--live-rate", "--bundle", "--out", "--overwrite")
+
+    summary = "Judge saved observations with other filter settings, without the model."
+    refilter = command("refilter", summary, "--out", "--overwrite")
+    refilter.add_argument(
+        "input", type=Path, help="a replay's results, or a bag of the detector's observations"
+    )
+    refilter.add_argument(
+        "--topic", metavar="NAME", help="which observations, if there are several"
+    )
+
+    summary = "Write a recording as a ROS 2 bag."
+    convert = command("convert", summary, *recording, *span, "--out", "--overwrite")
+    convert.add_argument("--raw", action="store_true", help="write Image, not CompressedImage")
+    convert.add_argument(
+        "--storage",
+        type=str.lower,
+        choices=("sqlite3", "mcap"),
+        default="sqlite3",
+        help="default: %(default)s, which Humble plays with no plugin",
     )
 
     summary = "Draw the horizon and the regions on a frame, without loading the model."
-    preview = command("preview", summary, "input", *camera, "--overwrite")
+    preview = command(
+        "preview", summary, "input", "--camera", "--horizon", "--topic", "--overwrite"
+    )
+    preview.set_defaults(fps=1)
     preview.add_argument("--out", type=Path, default=Path("preview.png"), metavar="IMAGE")
 
     summary = "Fit a bundle on labelled drives."
@@ -82,30 +104,17 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     summary = "Score the detector on labelled drives."
-    command("evaluate", summary, "drives", *camera, "--bundle", "--json")
+    command("evaluate", summary, "drives", *camera, *span, "--live-rate", "--bundle", "--json")
 
-    bench = command("bench", "Time the detector beside stock llama.cpp.", "--camera", "--json")
+    bench = command(
+        "bench", "Time the detector beside stock llama.cpp.", "--camera", "--topic", "--json"
+    )
     bench.add_argument("input", type=Path, nargs="?", help="a recording; by default 1280x720 noise")
     bench.add_argument("--frames", type=_within(1, 100, int), default=10, metavar="N")
 
     command("prepare", "Download, convert and compile all that the node needs to start offline.")
     command("doctor", "Check this board, and say what to fix.")
     return parser
-
-
-_OPTIONS = {
-    "input": {"type": Path, "help": "an image folder, a video or an image"},
-    "drives": {"type": Path, "nargs": "+", "metavar": "DRIVE", "help": "a labelled image folder"},
-    "--camera": {"metavar": "NAME", "help": "one of the config's cameras, if it has several"},
-    "--horizon": {
-        "type": float,
-        "metavar": "FRACTION",
-        "help": "the horizon's row as a fraction of the frame's height, from the top",
-    },
-    "--bundle": {"type": Path, "metavar": "FILE", "help": "a bundle in place of the shipped one"},
-    "--overwrite": {"action": "store_true", "help": "replace earlier results"},
-    "--json": {"action": "store_true", "help": "print JSON"},
-}
 
 
 def _within(low: float, high: float, kind: type = float) -> Callable[[str], float]:
@@ -116,3 +125,53 @@ def _within(low: float, high: float, kind: type = float) -> Callable[[str], floa
         return value
 
     return number
+
+
+def _position(text: str) -> int | timedelta:
+    if text.isdecimal():
+        return int(text)
+    if seconds := re.fullmatch(r"(\d{1,9}(\.\d*)?|\.\d+) ?s", text.lower()):
+        return timedelta(seconds=float(seconds[1]))
+    raise argparse.ArgumentTypeError(f"{text} is neither a frame, like 120, nor a time, like 12.5s")
+
+
+_OPTIONS = {
+    "input": {"type": Path, "help": "a bag, Waymo segment, image folder, video or image"},
+    "drives": {
+        "type": Path,
+        "nargs": "+",
+        "metavar": "DRIVE",
+        "help": "a labelled recording, or a folder of them",
+    },
+    "--camera": {"metavar": "NAME", "help": "one of the config's cameras, if it has several"},
+    "--horizon": {
+        "type": float,
+        "metavar": "FRACTION",
+        "help": "the horizon's row as a fraction of the frame's height, from the top",
+    },
+    "--bundle": {"type": Path, "metavar": "FILE", "help": "a bundle in place of the shipped one"},
+    "--overwrite": {"action": "store_true", "help": "replace earlier results"},
+    "--json": {"action": "store_true", "help": "print JSON"},
+    "--out": {"type": Path, "required": True, "metavar": "DIR", "help": "where results go"},
+    "--topic": {
+        "metavar": "NAME",
+        "help": "a bag's image topic, or a Waymo camera (default: FRONT)",
+    },
+    "--fps": {
+        "type": _within(0.001, 1000),
+        "metavar": "N",
+        "help": "times frames that have no timestamps",
+    },
+    "--start": {
+        "type": _position,
+        "default": 0,
+        "metavar": "AT",
+        "help": "the first frame: its number from 0, or a time such as 12.5s",
+    },
+    "--end": {"type": _position, "metavar": "AT", "help": "stop before this frame or time"},
+    "--live-rate": {
+        "type": _within(0.001, 1000),
+        "metavar": "HZ",
+        "help": "drop frames as a node of this speed would",
+    },
+}

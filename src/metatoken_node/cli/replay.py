@@ -3,23 +3,31 @@
 import logging
 from argparse import Namespace
 
-from metatoken_node.cli.console import chosen_camera, guard_results, load_config
+from metatoken_node.cli.console import (
+    chosen_camera,
+    chosen_frames,
+    chosen_recording,
+    guard_results,
+    load_config,
+    print_states,
+)
+from metatoken_node.outputs import results
 from metatoken_node.pipeline import Detector
-from metatoken_node.recordings import open_recording
-from metatoken_node.replay import DETECTIONS, VIDEO, replay
-from metatoken_node.types import State
+from metatoken_node.replay import replay
 
 _log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
     config, out = load_config(arguments), arguments.out
-    recording = open_recording(arguments.input, arguments.fps)
-    camera = chosen_camera(config, arguments).or_horizon(recording.horizon)
-    guard_results(arguments, out / DETECTIONS, out / VIDEO)
-    if not camera.finds_horizon:
-        _log.warning("No horizon is given, so the crop is widened. --horizon sees further.")
-    with Detector(config.model_copy(update={"cameras": {"replay": camera}})) as detector:
-        states = replay(recording, detector, out)
-    print("Region verdicts:", ", ".join(f"{states[state]} {state.value}" for state in State))
-    print(f"Detections: {out / DETECTIONS}\nVideo: {out / VIDEO}")
+    camera = chosen_camera(config, arguments)
+    recording = chosen_recording(arguments, camera)
+    camera = recording.mounted(camera)
+    guard_results(arguments, *(out / name for name in results.NAMES))
+    if not camera.finds_horizon(recording.lens):
+        _log.warning("%s", results.WIDENED)
+    config = config.model_copy(update={"cameras": {config.camera_name(arguments.camera): camera}})
+    with Detector(config, lens=recording.lens) as detector:
+        print_states(replay(recording, chosen_frames(arguments), detector, out))
+    print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")
+    print(f"Video: {out / results.VIDEO}\nBag: {out / results.BAG}")

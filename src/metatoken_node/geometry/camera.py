@@ -1,7 +1,8 @@
 """A calibrated camera, and where its mounting puts the horizon."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -14,6 +15,7 @@ from metatoken_node.geometry.regions import Framing
 from metatoken_node.types import Box
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+_UNTURNED = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 _EARTH_RADIUS_M = 6.371e6
 
 
@@ -21,8 +23,11 @@ _EARTH_RADIUS_M = 6.371e6
 class Lens:
     """The contents of a `sensor_msgs/CameraInfo`. Matrices are flat, row by row."""
 
-    window: Box
-    """The part of the calibrated sensor that the images show, at whatever resolution."""
+    window: Box | None
+    """The part of the calibrated sensor that the images show, at whatever resolution.
+
+    None if the calibration does not say, and so holds for images as they come.
+    """
     model: str
     distortion: tuple[float, ...]
     intrinsics: tuple[float, ...]
@@ -33,11 +38,48 @@ class Lens:
         numbers = (*self.distortion, *self.intrinsics, *self.rectification, *self.projection)
         if not all(map(math.isfinite, numbers)):
             raise MetaTokenError("the camera calibration holds a number that is not finite")
-        if min(self.intrinsics[0], self.intrinsics[4], self.window.width, self.window.height) <= 0:
+        sides = (self.window.width, self.window.height) if self.window else ()
+        if min(self.intrinsics[0], self.intrinsics[4], *sides) <= 0:
             raise MetaTokenError("the camera calibration has no focal length or no image size")
 
+    @classmethod
+    def pinhole(
+        cls,
+        window: Box | None,
+        fx: float,
+        fy: float,
+        cx: float,
+        cy: float,
+        distortion: Sequence[float] = (0, 0, 0, 0, 0),
+    ) -> "Lens":
+        intrinsics = fx, 0, cx, 0, fy, cy, 0, 0, 1
+        projection = fx, 0, cx, 0, 0, fy, cy, 0, 0, 0, 1, 0
+        return cls(window, "plumb_bob", tuple(distortion), intrinsics, _UNTURNED, projection)
+
+    def for_images(self, width_px: int, height_px: int) -> "Lens":
+        """The same lens, in the pixels of images of this size. One that does not fit is kept."""
+        whole = Box(0, 0, width_px, height_px)
+        window = self.window or whole
+        if not math.isclose(width_px / height_px, window.width / window.height, rel_tol=0.02):
+            return self
+        x, y = width_px / window.width, height_px / window.height
+        to_image = np.array([[x, 0, -x * window.left], [0, y, -y * window.top], [0, 0, 1]])
+        intrinsics, projection = (
+            tuple((to_image @ np.reshape(matrix, (3, -1))).ravel().tolist())
+            for matrix in (self.intrinsics, self.projection)
+        )
+        return replace(self, window=whole, intrinsics=intrinsics, projection=projection)
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """Known once `for_images` has been called."""
+        return (self.window.width, self.window.height) if self.window else (0, 0)
+
     def project(self, rays: NDArray[np.float64], rectified: bool) -> NDArray[np.float64]:
-        """Rays (n, 3) in the optical frame -> (n, 2) as fractions of the image's size."""
+        """Rays (n, 3) in the optical frame -> (n, 2) as fractions of the image's size.
+
+        Only for a lens from `for_images`.
+        """
         if rectified:
             rays = rays @ np.reshape(self.rectification, (3, 3)).T
             matrix = np.reshape(self.projection, (3, 4))[:, :3].copy()
@@ -56,8 +98,7 @@ class Lens:
                 cv2.fisheye.projectPoints if self.model == "equidistant" else cv2.projectPoints
             )
             pixels = project(rays[:, None], unmoved, unmoved, matrix, coefficients)[0]
-        size = np.array([self.window.width, self.window.height])
-        return np.asarray((pixels.reshape(-1, 2) - self.window[:2]) / size)
+        return np.asarray(pixels.reshape(-1, 2) / self.size)
 
 
 @lru_cache(maxsize=64)
@@ -67,12 +108,11 @@ def frame_camera(camera: CameraConfig, lens: Lens | None, width_px: int, height_
     if camera.horizon is not None:
         rows = camera.horizon, camera.horizon
     elif lens and camera.pitch_deg is not None:
-        if not math.isclose(
-            width_px / height_px, lens.window.width / lens.window.height, rel_tol=0.02
-        ):
+        lens = lens.for_images(width_px, height_px)
+        if lens.size != (width_px, height_px):
             raise MetaTokenError(
                 f"the image is {width_px}x{height_px}, but the camera was calibrated at "
-                f"{lens.window.width:g}x{lens.window.height:g}"
+                f"{lens.size[0]:g}x{lens.size[1]:g}"
             )
         curve = horizon_curve(camera, lens)[:, 1]
         if not (curve.size and curve.min() > -0.1 and curve.max() <= LOWEST_HORIZON):

@@ -33,6 +33,12 @@ SMALLEST_SIDE_PX = 64
 LARGEST_SIDE_PX = 8192
 
 
+def check_frame_limit(width_px: int, height_px: int) -> None:
+    """For readers, before they allocate. Only the detector minds a frame that is too small."""
+    if max(width_px, height_px) > LARGEST_SIDE_PX:
+        check_frame_size(width_px, height_px)
+
+
 def check_frame_size(width_px: int, height_px: int) -> None:
     if not all(SMALLEST_SIDE_PX <= side <= LARGEST_SIDE_PX for side in (width_px, height_px)):
         raise MetaTokenError(

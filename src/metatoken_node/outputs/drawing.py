@@ -62,8 +62,7 @@ class Canvas:
         cv2.putText(self.pixels, text, (left + 3, top + height + 2), *font, colour, 1, cv2.LINE_AA)
 
 
-def annotated(image: Pixels, result: FrameResult) -> Pixels:
-    canvas = Canvas(image)
+def draw_result(canvas: Canvas, result: FrameResult) -> Pixels:
     for verdict in result.verdicts:
         state = verdict.state
         canvas.box(verdict.region.box, _caption(verdict), _COLOURS[state], _TINT[state])
@@ -82,6 +81,7 @@ def previewed(image: Pixels, camera: CameraConfig, lens: Lens | None) -> Pixels:
     if framing.horizon is None:
         canvas.text(_WIDENED)
     elif lens and camera.horizon is None:
+        lens = lens.for_images(*size)
         canvas.curve(horizon_curve(camera, lens), "horizon", _CYAN)
         for distance_m in _DISTANCES_M if camera.height_m else ():
             ring = ground_curve(camera, lens, math.atan2(camera.height_m or 0, distance_m))

@@ -3,24 +3,25 @@
 import json
 from typing import Any
 
-from metatoken_node.types import FrameResult, Verdict
+from metatoken_node.types import FrameResult, Pedestrian, Verdict
 
 _DIGITS = 4
 
 
-def json_line(frame: int, result: FrameResult) -> str:
-    record = {
+def json_line(frame: int, result: FrameResult, problem: str | None = None) -> str:
+    return json.dumps(frame_record(frame, result, problem), allow_nan=False) + "\n"
+
+
+def frame_record(frame: int, result: FrameResult, problem: str | None) -> dict[str, Any]:
+    return {
         "frame": frame,
         "stamp_ns": result.stamp_ns,
         "horizon": result.horizon,
         "crop_widened": result.horizon is None,
-        "regions": [_region(verdict) for verdict in result.verdicts],
-        "pedestrians": [
-            {"box": box, "score": round(score, _DIGITS), "track_id": None, "distance_m": None}
-            for box, score in result.pedestrians
-        ],
+        "problem": problem,
+        "regions": list(map(_region, result.verdicts)),
+        "pedestrians": list(map(_pedestrian, result.pedestrians)),
     }
-    return json.dumps(record, allow_nan=False) + "\n"
 
 
 def _region(verdict: Verdict) -> dict[str, Any]:
@@ -34,4 +35,15 @@ def _region(verdict: Verdict) -> dict[str, Any]:
         "answer": score and score.answer,
         "p_hallucination": score and round(score.p_hallucination, _DIGITS),
         "changed_by": verdict.changed_by,
+    }
+
+
+def _pedestrian(pedestrian: Pedestrian) -> dict[str, Any]:
+    position = pedestrian.position
+    return {
+        "box": [round(edge) for edge in pedestrian.box],
+        "score": round(pedestrian.score, _DIGITS),
+        "track_id": pedestrian.track_id,
+        "distance_m": position and round(position.distance_m, 2),
+        "position_m": position and [round(value, 2) for value in position],
     }

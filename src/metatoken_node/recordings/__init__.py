@@ -4,27 +4,45 @@ from itertools import islice
 from pathlib import Path
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.recordings.folder import ImageFolder
+from metatoken_node.recordings.discovery import find_recordings, reader_for
 from metatoken_node.recordings.frames import Frame, Recording
-from metatoken_node.recordings.images import SUFFIXES, ImageFile
-from metatoken_node.recordings.video import VideoFile
+from metatoken_node.recordings.selection import Selection
 from metatoken_node.types import Pixels
 
-__all__ = ["Frame", "Recording", "first_images", "open_recording"]
+__all__ = ["Frame", "Recording", "Selection", "first_images", "open_recording", "open_recordings"]
+
+_MOST_NAMED = 8
 
 
-def open_recording(path: str | Path, fps: float | None = None) -> Recording:
-    """Open an image folder, an image or a video. `fps` times frames that have no timestamps."""
-    path = Path(path)
-    if not path.exists():
-        raise MetaTokenError(f"{path}: no such file or folder")
-    if path.is_dir():
-        return ImageFolder(path, fps)
-    return ImageFile(path) if path.suffix.lower() in SUFFIXES else VideoFile(path, fps)
+def open_recording(
+    path: str | Path,
+    fps: float | None = None,
+    topic: str | None = None,
+    usual_topic: str | None = None,
+) -> Recording:
+    """`fps` times frames that have no timestamps.
+
+    `topic` picks a bag's image topic or a Waymo camera. Failing that, `usual_topic` is taken from a
+    bag that has it.
+    """
+    path = Path(path).expanduser()
+    first, *others = found = find_recordings(path)
+    if others:
+        names = [str(each.relative_to(path)) for each in found[:_MOST_NAMED]]
+        more = ", ..." if len(found) > _MOST_NAMED else ""
+        raise MetaTokenError(
+            f"{path}: holds {len(found)} recordings; name one of {', '.join(names)}{more}"
+        )
+    return reader_for(first, fps, topic, usual_topic)
+
+
+def open_recordings(path: Path, fps: float | None, topic: str | None) -> list[Recording]:
+    """All the recordings at or under `path`."""
+    return [reader_for(each, fps, topic) for each in find_recordings(path)]
 
 
 def first_images(recording: Recording, count: int) -> list[Pixels]:
     images = list(islice((frame.image for frame in recording if frame.image is not None), count))
     if not images:
-        raise MetaTokenError("no frame of the recording can be decoded")
+        raise MetaTokenError(f"{recording.path}: no frame can be decoded")
     return images

@@ -1,84 +1,94 @@
-"""A folder of images, with or without a description of the drive."""
+"""A folder of images, with or without labels and a description of the drive."""
 
 import logging
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from natsort import natsorted, ns
-from pydantic import BaseModel
 
-from metatoken_node.config import FrameRate, Horizon
 from metatoken_node.documents import read_yaml
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import child_named
-from metatoken_node.recordings.coco import find_coco
-from metatoken_node.recordings.frames import Frame
-from metatoken_node.recordings.images import SUFFIXES, CorruptImageError, read_image
+from metatoken_node.files import child_named, visible_children
+from metatoken_node.recordings.camera_files import read_camera_info
+from metatoken_node.recordings.coco import LABEL_FILES, find_labels, read_coco
+from metatoken_node.recordings.frames import Description, Frame, Recording
+from metatoken_node.recordings.images import is_image, read_image
+from metatoken_node.recordings.stamps import stamps_in_names
 
 DEFAULT_FPS = 10.0
+DESCRIPTION_FILE = "sequence.yaml"
+CAMERA_FILE = "camera_info.yaml"
 
 _log = logging.getLogger(__name__)
 
 
-class Sequence(BaseModel):
-    """`sequence.yaml`. Its other keys are the user's notes."""
-
-    horizon: Horizon | None = None
-    fps: FrameRate | None = None
-    drive: str | None = None
-    """Folders that name the same drive stay in one fold."""
+def is_image_folder(folder: Path) -> bool:
+    if _images_in(folder):
+        return True
+    has_subfolder = child_named(folder, "images", "frames", "data")
+    return bool(has_subfolder and find_labels(folder))
 
 
-def _read_sequence(folder: Path) -> Sequence:
-    path = child_named(folder, "sequence.yaml", "sequence.yml")
-    return read_yaml(Sequence, path) if path else Sequence()
-
-
-class ImageFolder:
-    frame_count: int | None
-
+class ImageFolder(Recording):
     def __init__(self, folder: Path, fps: float | None = None) -> None:
-        sequence = _read_sequence(folder)
-        self.horizon = sequence.horizon
-        self.drive = sequence.drive or folder.name
-        paths = _images_in(child_named(folder, "frames", "images") or folder) or _images_in(folder)
-        coco = find_coco(folder)
-        stamps_s = {image.path(folder): image.timestamp for image in coco.images} if coco else {}
-        listed = [path for path in stamps_s if path.exists()]
-        if absent := len(stamps_s) - len(listed):
-            _log.warning("%s: %d of the images in the labels are not there", folder, absent)
-        paths = natsorted({*paths, *listed}, alg=ns.PATH | ns.IGNORECASE)
+        super().__init__(folder)
+        if path := child_named(folder, DESCRIPTION_FILE, "sequence.yml"):
+            self.description = read_yaml(Description, path)
+        if path := child_named(folder, CAMERA_FILE):
+            self.lens = read_camera_info(path)
+        self.why_unlabelled = f"it has no labels; expected {' or '.join(LABEL_FILES[:2])}"
+        entries = []
+        if path := find_labels(folder):
+            entries = read_coco(path, folder)
+            self.why_unlabelled = f"{path.name} has no category named pedestrian or person"
+        self._entries = {entry.path: entry for entry in entries if entry.path.exists()}
+        if absent := sum(entry.path not in self._entries for entry in entries):
+            self.damage.report(f"{folder}: {absent} of the images in the labels are not there")
+        if path and not self._entries:
+            self.why_unlabelled = f"none of the images in {path.name} is there"
+        paths = natsorted({*_images_in(folder), *self._entries}, alg=ns.PATH | ns.IGNORECASE)
         if not paths:
-            raise MetaTokenError(f"{folder}: holds no images ({' '.join(sorted(SUFFIXES))})")
-        times_s = [stamp for path in paths if (stamp := stamps_s.get(path)) is not None]
-        if len(times_s) < len(paths):
-            if times_s and not fps:
-                untimed = next(path for path in paths if stamps_s.get(path) is None)
-                raise MetaTokenError(
-                    f"{untimed}: has no timestamp in the labels, though other images do; "
-                    "add one, or time all images with --fps"
-                )
-            if not (fps := fps or sequence.fps):
-                _log.warning(
-                    "%s has no timestamps; assuming %g frames a second", folder, DEFAULT_FPS
-                )
-            times_s = [index / (fps or DEFAULT_FPS) for index in range(len(paths))]
-        self.timeline = sorted(
-            ((round(time_s * 1e9), path) for time_s, path in zip(times_s, paths, strict=True)),
-            key=lambda entry: entry[0],
-        )
-        """Each frame's stamp in nanoseconds, and its file."""
-        self.frame_count = len(paths)
+            raise MetaTokenError(f"{folder}: holds no images")
+        self._timeline = sorted(self._stamps(paths, fps).items(), key=lambda entry: entry[1])
+        self.frame_count = len(self._timeline)
 
     def __iter__(self) -> Iterator[Frame]:
-        for stamp_ns, path in self.timeline:
-            try:
-                yield Frame(stamp_ns, read_image(path))
-            except CorruptImageError as error:
-                _log.warning("%s", error)
-                yield Frame(stamp_ns, None)
+        for path, stamp_ns in self._timeline:
+            if entry := self._entries.get(path):
+                yield Frame(stamp_ns, entry.read, entry.labels, path.read_bytes)
+            else:
+                yield Frame(stamp_ns, partial(read_image, path), None, path.read_bytes)
+
+    def _stamps(self, paths: list[Path], fps: float | None) -> dict[Path, int]:
+        labelled = {
+            path: round(entry.record.timestamp * 1e9)
+            for path in paths
+            if (entry := self._entries.get(path)) and entry.record.timestamp is not None
+        }
+        if len(labelled) == len(paths):
+            return labelled
+        if named := stamps_in_names(paths):
+            if strays := [path.name for path in paths if path not in named]:
+                self.damage.report(
+                    f"{self.path}: left out {len(strays)} images that are not named by a time "
+                    f"as the others are, such as {strays[0]}"
+                )
+            return named
+        if labelled and not fps:
+            raise MetaTokenError(
+                f"{next(path for path in paths if path not in labelled)}: has no timestamp in the "
+                "labels, though other images do; add one, or time all images with --fps"
+            )
+        if not (fps := fps or self.description.fps):
+            _log.warning(
+                "%s has no timestamps; assuming %g frames a second", self.path, DEFAULT_FPS
+            )
+        return {path: round(index / (fps or DEFAULT_FPS) * 1e9) for index, path in enumerate(paths)}
 
 
 def _images_in(folder: Path) -> list[Path]:
-    # Names that start with a dot are hidden, such as the ._ files that macOS leaves.
-    return [path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES]
+    for place in (child_named(folder, "frames", "images"), folder):
+        if place and place.is_dir() and (paths := list(filter(is_image, visible_children(place)))):
+            return paths
+    return []

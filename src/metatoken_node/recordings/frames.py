@@ -1,22 +1,128 @@
 """What every reader gives."""
 
-from collections.abc import Iterator
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn
 
-from metatoken_node.types import Pixels
+from pydantic import BaseModel, ConfigDict
+
+from metatoken_node.config import CameraConfig, FrameRate, Height, Horizon, Pitch
+from metatoken_node.errors import CorruptImageError, MetaTokenError
+from metatoken_node.geometry.camera import Lens
+from metatoken_node.labels import Label
+from metatoken_node.types import Motion, Pixels
+
+LARGEST_RECORD_BYTES = 512 << 20
+"""Of one message, chunk or record, unpacked. An 8K frame of 16-bit RGBA takes half of it."""
+
+_MOST_DAMAGE_NAMED = 20
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Frame:
+    """Decoded only on demand, so that passing over a frame costs next to nothing."""
+
     stamp_ns: int
-    image: Pixels | None
-    """RGB, (height, width, 3); None if the frame cannot be decoded."""
+    read: Callable[[], Pixels]
+    """Gives RGB, (height, width, 3), or raises `MetaTokenError`."""
+    labels: tuple[Label, ...] | None = None
+    """None if nobody has labelled the frame, which is not the same as nobody being in it."""
+    stored: Callable[[], bytes] | None = None
+    """Gives the image file, where the recording holds one."""
+    motion: Motion | None = None
+
+    @classmethod
+    def lost(cls, stamp_ns: int, why: str) -> "Frame":
+        def read() -> NoReturn:
+            raise CorruptImageError(why)
+
+        return cls(stamp_ns, read)
+
+    @cached_property
+    def image(self) -> Pixels | None:
+        """None if the frame is corrupt."""
+        try:
+            return self.read()
+        except CorruptImageError as error:
+            _log.warning("%s", error)
+            return None
 
 
-class Recording(Protocol):
-    horizon: float | None
-    """The horizon that the recording states, if it does."""
-    frame_count: int | None
+class Description(BaseModel):
+    """What a recording says of itself. In `sequence.yaml`, other keys are the user's notes."""
 
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    horizon: Horizon | None = None
+    pitch_deg: Pitch | None = None
+    height_m: Height | None = None
+    rectified: bool | None = None
+    fps: FrameRate | None = None
+    drive: str | None = None
+    """Recordings that name the same drive stay in one fold."""
+    dataset: str | None = None
+
+
+class Damage(list[str]):
+    """What has been found cut off or unreadable so far, a line each."""
+
+    def report(self, line: str) -> None:
+        if line not in self and len(self) < _MOST_DAMAGE_NAMED:
+            self.append(line)
+            _log.warning("%s", line)
+
+
+class Recording(ABC):
+    """One camera's frames in time order. Each pass over it reads them afresh."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.description = Description()
+        self.lens: Lens | None = None
+        self.frame_count: int | None = None
+        self.frame_id = "camera"
+        self.why_unlabelled = "it has no labels"
+        self.damage = Damage()
+
+    @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
+
+    @property
+    def title(self) -> str:
+        return self.path.resolve().name
+
+    def mounted(self, camera: CameraConfig) -> CameraConfig:
+        """`camera`, with what the recording states wherever the user has not."""
+        stated = self.description
+        filled: dict[str, object] = {"height_m": camera.height_m or stated.height_m}
+        if not camera.finds_horizon(self.lens):
+            filled["horizon"] = stated.horizon
+        if camera.pitch_deg is None and camera.horizon is None:
+            filled["pitch_deg"] = stated.pitch_deg
+        if stated.rectified and not camera.calibration:
+            filled["rectified"] = True
+        return camera.model_copy(update=filled)
+
+    def described(self, camera: CameraConfig) -> Description:
+        """The reverse of `mounted`: what a copy of this recording should say of itself."""
+        mounting = camera.model_dump(include={"horizon", "pitch_deg", "height_m", "rectified"})
+        drive = self.description.drive or self.title
+        return self.description.model_copy(update=mounting | {"drive": drive, "fps": None})
+
+
+def check_record_size(path: Path, size: int) -> None:
+    if size > LARGEST_RECORD_BYTES:
+        raise MetaTokenError(
+            f"{path}: holds a record of {size >> 20} MB; "
+            f"the limit is {LARGEST_RECORD_BYTES >> 20} MB"
+        )
+
+
+def cut_off(path: Path) -> str:
+    return f"{path}: the recording was cut off; using the whole frames before the cut"

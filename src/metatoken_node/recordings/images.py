@@ -1,5 +1,6 @@
 """Image files."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -8,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.regions import check_frame_size
-from metatoken_node.recordings.frames import Frame
+from metatoken_node.errors import CorruptImageError, MetaTokenError, naming
+from metatoken_node.geometry.regions import check_frame_limit
+from metatoken_node.recordings.frames import Frame, Recording
 from metatoken_node.types import Pixels
 
 SUFFIXES = frozenset(
@@ -19,36 +20,38 @@ SUFFIXES = frozenset(
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 
 
-class CorruptImageError(MetaTokenError):
-    """The image is missing, cut short, or not an image."""
-
-
-class ImageFile:
+class ImageFile(Recording):
     """A recording of one frame."""
 
-    horizon: float | None = None
-    frame_count: int | None = 1
-
     def __init__(self, path: Path) -> None:
-        self._frame = Frame(0, read_image(path))
+        super().__init__(path)
+        self.frame_count = 1
+        self._image = read_image(path)
 
     def __iter__(self) -> Iterator[Frame]:
-        yield self._frame
+        yield Frame(0, lambda: self._image, None, self.path.read_bytes)
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
 def read_image(path: Path) -> Pixels:
     """RGB, (height, width, 3)."""
-    try:
+    with naming(path):
         return as_rgb(decode_image(path))
-    except MetaTokenError as error:
-        raise type(error)(f"{path}: {error}") from None
+
+
+def read_stored(file: bytes, where: str) -> Pixels:
+    with naming(where):
+        return as_rgb(decode_image(io.BytesIO(file)))
 
 
 def decode_image(source: Path | IO[bytes]) -> Pixels:
     """Grey (height, width) or RGB. Pillow refuses a truncated file, which OpenCV pads with grey."""
     try:
         with Image.open(source, formats=_FORMATS) as image:
-            check_frame_size(*image.size)
+            check_frame_limit(*image.size)
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 return to_bytes(np.asarray(image))

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import cv2
 import numpy as np
 
-from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.regions import check_frame_size
-from metatoken_node.recordings.images import CorruptImageError, as_rgb, decode_image, to_bytes
+from metatoken_node.errors import CorruptImageError, MetaTokenError
+from metatoken_node.geometry.regions import check_frame_limit
+from metatoken_node.recordings.images import as_rgb, decode_image, to_bytes
 from metatoken_node.types import Pixels
 
 # OpenCV names a Bayer pattern by its second row and column, and ROS by its first.
@@ -64,7 +64,9 @@ def raw_pixels(message: RawImage) -> Pixels:
     encoding = _ALIASES.get(message.encoding.lower(), message.encoding.lower())
     if encoding not in _ENCODINGS:
         raise MetaTokenError(f"the encoding {message.encoding!r} is not supported")
-    check_frame_size(width, height)
+    check_frame_limit(width, height)
+    if not width * height:
+        raise CorruptImageError("the image is empty")
     sample_bytes, channels, conversion = _ENCODINGS[encoding]
     has_chroma_plane = encoding.startswith("nv")
     if (width % 2 and (has_chroma_plane or channels == 2)) or (height % 2 and has_chroma_plane):
@@ -92,6 +94,8 @@ def raw_pixels(message: RawImage) -> Pixels:
 def compressed_pixels(message: CompressedImage) -> Pixels:
     """RGB. `format` is like `jpeg`, or `rgb8; jpeg compressed bgr8`, or names a Bayer pattern."""
     description = message.format.lower()
+    if re.search("compresseddepth|h26[45]|hevc|ffmpeg|theora|zstd", description):
+        raise MetaTokenError(f"the format {message.format!r} is not supported")
     image = decode_image(io.BytesIO(message.data))
     if image.ndim == 2 and (pattern := re.search(r"bayer_[rgb]{4}", description)):
         if pattern[0] not in _BAYER:
@@ -101,3 +105,8 @@ def compressed_pixels(message: CompressedImage) -> Pixels:
     if image.ndim == 3 and "compressed rgb" in description:
         return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
     return as_rgb(image)
+
+
+def is_plain_file(message: CompressedImage) -> bool:
+    """Whether its data has the right colours in any image viewer."""
+    return not re.search("bayer_|compressed rgb", message.format.lower())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from metatoken_msgs import msg
+from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
@@ -12,15 +13,15 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.camera import Lens
 from metatoken_node.geometry.regions import NOTHING_SEEN
-from metatoken_node.outputs.drawing import annotated
+from metatoken_node.messages.reading import RecentOdometry, read_lens, read_verdicts, to_ns
+from metatoken_node.messages.topics import QUEUE, Topics
+from metatoken_node.outputs.drawing import Canvas, draw_result
 from metatoken_node.pipeline import Perception
 from metatoken_node.recordings.ros_images import compressed_pixels, raw_pixels
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status
-from metatoken_node.ros.messages import image_message, observation_message, read_verdicts, to_ns
-from metatoken_node.ros.topics import QUEUE, Topics
-from metatoken_node.types import Box, Pixels, Reason
+from metatoken_node.ros.messages import build
+from metatoken_node.types import Pixels, Reason
 
 _SILENCE_S = 1.5
 
@@ -41,7 +42,7 @@ class CameraFeed:
         self._topics = topics = Topics.of(name, camera)
         self._type = CompressedImage if topics.is_compressed else Image
         self._info: CameraInfo | None = None
-        self._last = NOTHING_SEEN
+        self._last, self._odometry = NOTHING_SEEN, RecentOdometry()
         self._to_draw: tuple[int, Pixels] | None = None
         self._heard_s, self._inference_s = time.monotonic(), 0.0
         self._input_rate, self._output_rate, self._fault = Rate(), Rate(), RecentFault()
@@ -54,8 +55,12 @@ class CameraFeed:
             node.create_subscription(self._type, topics.image, self._on_image, newest, raw=True),
             node.create_subscription(msg.RegionVerdictArray, topics.verdicts, self._draw, QUEUE),
         ]
-        if camera.pitch_deg is not None and not camera.finds_horizon:
-            qos = qos_profile_sensor_data
+        qos = qos_profile_sensor_data
+        if camera.odometry_topic:
+            self._subscriptions.append(
+                node.create_subscription(Odometry, camera.odometry_topic, self._odometry.take, qos)
+            )
+        if camera.pitch_deg is not None and not camera.finds_horizon():
             self._subscriptions.append(
                 node.create_subscription(CameraInfo, topics.info, self._on_info, qos)
             )
@@ -69,10 +74,11 @@ class CameraFeed:
     def observe(self, serialized: bytes) -> None:
         start_s = time.monotonic()
         message = deserialize_message(serialized, self._type)
+        motion = self._odometry.at(to_ns(message.header.stamp))
         try:
             image = (compressed_pixels if self._topics.is_compressed else raw_pixels)(message)
-            framing = self._perception.framing(image, self._info and _read_lens(self._info))
-            observation = self._last = self._perception.observe(image, framing)
+            framing = self._perception.framing(image, self._info and read_lens(self._info))
+            observation = self._last = self._perception.observe(image, framing, motion)
         except MetaTokenError as error:
             observation = self._last.voided(Reason.FAULT)
             self._fault.report(f"{self._subscriptions[0].topic_name}: {error}")
@@ -81,7 +87,8 @@ class CameraFeed:
                 self._fault.report("the model's output is not finite")
             is_watched = self._debug.get_subscription_count()
             self._to_draw = (to_ns(message.header.stamp), image) if is_watched else None
-        self._observations.publish(observation_message(message.header, observation))
+        now_ns = self._node.get_clock().now().nanoseconds
+        self._observations.publish(build.observation(message.header, observation, now_ns))
         self._inference_s = time.monotonic() - start_s
         self._output_rate.tick()
 
@@ -100,7 +107,7 @@ class CameraFeed:
         }
         silence = f"no {self._type.__name__} on {topic} for {silent_s:.0f} s" if is_stale else None
         widened = None
-        if horizon is None and not self._camera.finds_horizon:
+        if horizon is None and not self._camera.finds_horizon():
             cause = f"no calibration on {self._topics.info}"
             if self._camera.pitch_deg is None:
                 cause = "neither horizon nor pitch_deg is set"
@@ -118,19 +125,5 @@ class CameraFeed:
     def _draw(self, verdicts: Any) -> None:
         frame = self._to_draw
         if frame and frame[0] == to_ns(verdicts.header.stamp):
-            picture = annotated(frame[1], read_verdicts(verdicts))
-            self._debug.publish(image_message(verdicts.header, picture))
-
-
-def _read_lens(info: CameraInfo) -> Lens | None:
-    """None from a driver that has no calibration, which it shows by a focal length of 0."""
-    if info.k[0] == 0:
-        return None
-    roi = info.roi
-    window = Box(0, 0, info.width, info.height)
-    if roi.width and roi.height:
-        window = Box(
-            roi.x_offset, roi.y_offset, roi.x_offset + roi.width, roi.y_offset + roi.height
-        )
-    matrices = (tuple(map(float, values)) for values in (info.d, info.k, info.r, info.p))
-    return Lens(window, info.distortion_model.lower(), *matrices)
+            picture = draw_result(Canvas(frame[1]), read_verdicts(verdicts))
+            self._debug.publish(build.image(verdicts.header, picture))

@@ -11,6 +11,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.messages.topics import Topics
 from metatoken_node.pipeline import Perception
 from metatoken_node.recordings import open_recording
 from metatoken_node.ros.camera_feed import CameraFeed
@@ -41,7 +42,7 @@ class DetectorNode(LifecycleNode):
 
     def on_configure(self, _state: Any) -> Any:
         try:
-            self._cameras = self._cameras_with_horizons()
+            self._cameras = self._mounted_cameras()
             self._model = model = VisionLanguageModel(self._config.model)
             self._perceptions = {
                 name: Perception(model, each) for name, each in self._cameras.items()
@@ -88,13 +89,18 @@ class DetectorNode(LifecycleNode):
         self.on_shutdown(None)
         super().destroy_node()
 
-    def _cameras_with_horizons(self) -> dict[str, CameraConfig]:
-        """A recording that the player publishes may state its horizon, as it does to `replay`."""
+    def _mounted_cameras(self) -> dict[str, CameraConfig]:
+        """A recording that the player publishes may state its mounting, as it does to `replay`."""
         cameras, player = dict(self._config.cameras), self._config.player
         if player.recording:
             name = self._config.camera_name(player.camera)
-            horizon = open_recording(player.recording, player.fps).horizon
-            cameras[name] = cameras[name].or_horizon(horizon)
+            recording = open_recording(
+                player.recording, player.fps, player.topic, cameras[name].topic
+            )
+            cameras[name] = recording.mounted(cameras[name])
+            if not cameras[name].odometry_topic:
+                odometry = Topics.of(name, cameras[name]).odometry
+                cameras[name] = cameras[name].model_copy(update={"odometry_topic": odometry})
         return cameras
 
     def _serve(self) -> None:

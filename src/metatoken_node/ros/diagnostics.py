@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from metatoken_node.messages.topics import QUEUE
 from metatoken_node.ros.process import every
-from metatoken_node.ros.topics import QUEUE
 
 _PERIOD_S = 0.5
 _RATE_EVENTS = 20

@@ -11,11 +11,12 @@ from vision_msgs.msg import Detection2DArray
 
 from metatoken_node.config import FilterConfig
 from metatoken_node.geometry.regions import NOTHING_SEEN
-from metatoken_node.ros import messages
+from metatoken_node.messages.reading import read_observation, to_ns
+from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status, publish_diagnostics
+from metatoken_node.ros.messages import build
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import every, run
-from metatoken_node.ros.topics import QUEUE, Topics
 from metatoken_node.temporal.filtering import Filtering, overruled
 from metatoken_node.temporal.watchdog import Watchdog
 from metatoken_node.types import FrameResult, Reason
@@ -87,11 +88,11 @@ class _CameraFilter:
 
     def _on_observation(self, message: Any) -> None:
         try:
-            observation = self._last = messages.read_observation(message)
+            observation = self._last = read_observation(message)
         except ValueError:
             observation = self._last.voided(Reason.FAULT)
         stamp_ns, now_ns = (
-            messages.to_ns(message.header.stamp),
+            to_ns(message.header.stamp),
             self._node.get_clock().now().nanoseconds,
         )
         if problem := self._watchdog.admit(stamp_ns, now_ns, time.monotonic_ns()):
@@ -111,10 +112,8 @@ class _CameraFilter:
         self._rate.tick()
 
     def _publish(self, header: Header, result: FrameResult, from_image: bool) -> None:
-        self._verdicts.publish(
-            messages.verdicts_message(header, result, self._deadline_ns, from_image)
-        )
-        self._detections.publish(messages.detections_message(header, result))
+        self._verdicts.publish(build.verdicts(header, result, self._deadline_ns, from_image))
+        self._detections.publish(build.detections(header, result))
 
 
 if __name__ == "__main__":

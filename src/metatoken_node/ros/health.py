@@ -8,9 +8,9 @@ from metatoken_msgs import msg
 from rclpy.node import Node
 
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import every, run
-from metatoken_node.ros.topics import QUEUE, Topics
 
 _DISCOVERY_S = 3.0
 

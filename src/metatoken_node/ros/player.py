@@ -1,27 +1,28 @@
 """The player node: a recording published as a camera, with /clock."""
 
-import array
-import io
 import time
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from metatoken_msgs import msg
-from PIL import Image as Picture
+from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.recordings import Frame, open_recording
-from metatoken_node.ros.messages import image_message, to_ns, to_time
+from metatoken_node.messages.reading import to_ns
+from metatoken_node.messages.topics import QUEUE, Topics
+from metatoken_node.recordings import Frame, Selection, open_recording
+from metatoken_node.recordings.encoding import image_message
+from metatoken_node.ros.messages import build
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import every, run
-from metatoken_node.ros.topics import QUEUE, Topics
+from metatoken_node.types import Pixels
 
 _TICK_S = 0.01
+# The clock, the calibration and the odometry go out ahead of the frame.
+_LEAD_TICKS = 3
 # One side of a DDS connection may learn of it before the other does.
 _SETTLE_S = 1.0
 
@@ -32,9 +33,14 @@ class PlayerNode(Node):
         self._config = config = declare_config(self)
         if not config.player.recording:
             raise MetaTokenError("parameters: player.recording is missing")
-        self._recording = open_recording(config.player.recording, config.player.fps)
         self._camera = config.camera_name(config.player.camera)
-        self._topics = topics = Topics.of(self._camera, config.cameras[self._camera])
+        camera, player = config.cameras[self._camera], config.player
+        self._recording = open_recording(
+            config.player.recording, player.fps, player.topic, camera.topic
+        )
+        self._topics = topics = Topics.of(self._camera, camera)
+        self._info = self.create_publisher(CameraInfo, topics.info, 1)
+        self._odometry = self.create_publisher(Odometry, topics.odometry, 1)
         kind = CompressedImage if topics.is_compressed else Image
         self._images = self.create_publisher(kind, topics.image, 1)
         self._time = self.create_publisher(Clock, "/clock", 1)
@@ -50,7 +56,7 @@ class PlayerNode(Node):
             stamp_ns, steady_s = self._origin
             elapsed_s = (time.monotonic() - steady_s) * self._config.player.rate
             self._now_ns = stamp_ns + round(elapsed_s * 1e9)
-        self._time.publish(Clock(clock=to_time(self._now_ns)))
+        self._time.publish(Clock(clock=build.time(self._now_ns)))
         next(self._steps)
 
     def _play(self) -> Iterator[None]:
@@ -58,16 +64,18 @@ class PlayerNode(Node):
         player = self._config.player
         while True:
             yield from self._await_listeners()
-            self._origin = None
-            for frame in self._recording:
-                if player.lock_step or not self._origin:
+            self._origin, last_ns = None, 0
+            for _, frame in Selection().frames(self._recording):
+                image = self._decoded(frame)
+                self._publish_context(frame, image)
+                if player.lock_step or not self._origin or frame.stamp_ns < last_ns:
                     self._now_ns = frame.stamp_ns
                     self._origin = None if player.lock_step else (frame.stamp_ns, time.monotonic())
-                    yield  # The clock goes out ahead of the frame.
+                    yield from (None,) * _LEAD_TICKS
                 while self._now_ns < frame.stamp_ns:
                     yield
-                self._judged_ns = None
-                self._images.publish(self._message(frame))
+                self._judged_ns, last_ns = None, frame.stamp_ns
+                self._publish_image(frame, image)
                 if player.lock_step:
                     yield from self._await_verdict(frame, self._config.detector.inference_timeout_s)
             if not player.loop:
@@ -103,16 +111,24 @@ class PlayerNode(Node):
         if verdicts.from_image:
             self._judged_ns = to_ns(verdicts.header.stamp)
 
-    def _message(self, frame: Frame) -> Any:
-        """A frame that cannot be decoded goes out empty, which the detector calls a fault."""
-        header = Header(stamp=to_time(frame.stamp_ns), frame_id=self._camera)
-        if not self._topics.is_compressed:
-            empty = np.empty((0, 0, 3), np.uint8)
-            return image_message(header, empty if frame.image is None else frame.image)
-        file = io.BytesIO()
-        if frame.image is not None:
-            Picture.fromarray(frame.image).save(file, "PNG", compress_level=1)
-        return CompressedImage(header=header, format="png", data=array.array("B", file.getvalue()))
+    def _publish_context(self, frame: Frame, image: Pixels | None) -> None:
+        header = build.header(frame.stamp_ns, self._camera)
+        if self._recording.lens and image is not None:
+            self._info.publish(build.camera_info(header, self._recording.lens, *image.shape[1::-1]))
+        if frame.motion:
+            self._odometry.publish(build.odometry(header, frame.motion))
+
+    def _publish_image(self, frame: Frame, image: Pixels | None) -> None:
+        header = build.header(frame.stamp_ns, self._camera)
+        form = "lossless" if self._topics.is_compressed else "raw"
+        self._images.publish(image_message(build, header, frame, image, form=form))
+
+    def _decoded(self, frame: Frame) -> Pixels | None:
+        try:
+            return frame.read()
+        except MetaTokenError as error:
+            self.get_logger().warning(str(error))
+            return None
 
 
 if __name__ == "__main__":

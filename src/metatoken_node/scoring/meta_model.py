@@ -13,6 +13,8 @@ from metatoken_node.vlm.decoder import Prediction
 
 Features = Mapping[str, float]
 
+_LEADING_CAUSES = 4
+
 
 def reply_features(prediction: Prediction, yes_margin: float, region: Region) -> dict[str, float]:
     """All that the meta-model knows of a region, apart from its visual evidence."""
@@ -41,3 +43,15 @@ class MetaModel:
         log_odds = np.asarray(self._booster.predict(table, raw_score=True, num_threads=1))
         p = expit(self._slope * log_odds + self._intercept)
         return np.where(np.isfinite(table).all(axis=1), p, np.nan)
+
+    def causes(self, rows: Sequence[Features]) -> list[tuple[tuple[str, float], ...]]:
+        """For each row, the features with the largest SHAP values, in calibrated log-odds."""
+        table = as_table(rows, self._names)
+        values = np.asarray(self._booster.predict(table, pred_contrib=True, num_threads=1))
+        return [
+            tuple(
+                (self._names[index], round(float(self._slope * row[index]), 3))
+                for index in np.argsort(-np.abs(row))[:_LEADING_CAUSES]
+            )
+            for row in values[:, :-1]
+        ]

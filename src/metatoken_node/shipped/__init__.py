@@ -1,7 +1,8 @@
-"""Files that ship with the package: the repository's models/ and calibration/ folders."""
+"""Files that ship with the package: presets, bundles and message definitions."""
 
 from importlib.resources import files
 from pathlib import Path
 
 MODELS = Path(str(files(__name__))) / "models"
 CALIBRATION = MODELS.with_name("calibration")
+MESSAGES = MODELS.with_name("msg")

@@ -1,9 +1,20 @@
 """Filtering: observations and the time in, verdicts out."""
 
+from dataclasses import replace
+
 from metatoken_node.config import FilterConfig
 from metatoken_node.temporal.frozen import FrozenCheck
 from metatoken_node.temporal.votes import Votes
-from metatoken_node.types import FrameResult, Observation, Reason, Region, Score, State, Verdict
+from metatoken_node.types import (
+    FrameResult,
+    Observation,
+    Pedestrian,
+    Reason,
+    Region,
+    Score,
+    State,
+    Verdict,
+)
 
 
 class Filtering:
@@ -15,6 +26,11 @@ class Filtering:
         self._frozen = FrozenCheck(round(config.frozen_after_s * 1e9))
 
     def update(self, observation: Observation, stamp_ns: int) -> FrameResult:
+        bounds = {
+            band: self._config.thresholds(band, each)
+            for band, each in observation.thresholds.items()
+        }
+        observation = replace(observation, thresholds=bounds)
         repeat = self._frozen.update(observation.fingerprint, stamp_ns)
         self._votes.expire(stamp_ns)
         if repeat:  # A picture seen twice votes once, and cannot confirm itself.
@@ -31,7 +47,12 @@ class Filtering:
             else:
                 verdicts.append(self._after_no(region, score, observation))
         self._votes.record(stamp_ns, yes)
-        return FrameResult(stamp_ns, tuple(verdicts), observation.horizon)
+        pedestrians = tuple(
+            Pedestrian(verdict.region.box, verdict.score.p_pedestrian)
+            for verdict in verdicts
+            if verdict.state is State.PEDESTRIAN and verdict.score
+        )
+        return FrameResult(stamp_ns, tuple(verdicts), observation.horizon, pedestrians, bounds)
 
     def overrule(self, observation: Observation, stamp_ns: int) -> FrameResult:
         """For an observation that is too old, or whose clock jumped. No vote survives it."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from metatoken_node.geometry.mosaic import resized
-from metatoken_node.training.labels import SMALLEST_SHARE, Label
+from metatoken_node.labels import SMALLEST_SHARE, Label
 from metatoken_node.types import Box, Pixels
 
 

@@ -1,6 +1,6 @@
 """Fit a bundle. Each stage learns from what the one before gave for drives it had not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.special import expit
@@ -25,11 +25,11 @@ FEWEST_ON_ROAD = 50
 
 
 def calibrate(
-    plans: Sequence[PlannedView], model: CachedModel, miss_budget: float, sources: Sequence[str]
+    plans: Iterable[PlannedView], model: CachedModel, miss_budget: float, sources: Sequence[str]
 ) -> tuple[Bundle, dict[str, Figures]]:
     """The bundle, and its out-of-fold figures for each band, before any filter."""
-    folds = assign_folds(plans)
     samples = run_model(plans, model)
+    folds = assign_folds(samples)
     scored = [
         (index, slot)
         for index, sample in enumerate(samples)
@@ -77,7 +77,7 @@ def calibrate(
     ), figures
 
 
-def assign_folds(plans: Sequence[PlannedView]) -> list[int]:
+def assign_folds(plans: Sequence[Sample]) -> list[int]:
     """A fold for each view. Views of one drive share a fold; drives and photos spread evenly."""
     groups = [plan.group for plan in plans]
     count = min(len(set(groups)), len(plans) // 2, MOST_FOLDS)

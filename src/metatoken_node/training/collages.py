@@ -9,8 +9,11 @@ import numpy as np
 
 from metatoken_node.geometry.mosaic import resized
 from metatoken_node.geometry.regions import FAR_ABOVE_HORIZON, FAR_BELOW_HORIZON, Framing
+from metatoken_node.labels import Label
+from metatoken_node.recordings import Frame
+from metatoken_node.recordings.coco import CocoEntry
 from metatoken_node.training.alterations import blank_canvas, paste, relit, weathered
-from metatoken_node.training.labels import Drive, Label, LabelledImage
+from metatoken_node.training.labels import Drive
 from metatoken_node.training.views import PlannedView, View, reframed
 from metatoken_node.types import Box, Pixels
 
@@ -22,7 +25,7 @@ _FRAMES_A_STAGING = 3
 _CUT_OUT_HEIGHT_PX = 96
 
 
-def photo_views(photos: Sequence[LabelledImage], variations: int) -> Iterator[PlannedView]:
+def photo_views(photos: Sequence[CocoEntry], variations: int) -> Iterator[PlannedView]:
     """Each photo appears `variations` times beside another of its group, and on their walls."""
     for group in range(_PHOTO_GROUPS):
         members, name = photos[group::_PHOTO_GROUPS], f"photos {group}"
@@ -37,19 +40,21 @@ def photo_views(photos: Sequence[LabelledImage], variations: int) -> Iterator[Pl
 
 
 def staged_views(
-    drive: Drive, photos: Sequence[LabelledImage], variations: int
+    drive: Drive, photos: Sequence[CocoEntry], variations: int
 ) -> Iterator[PlannedView]:
     """A drive's frames in bad weather, with people from the photos standing in them."""
     standing = [
-        (photo, each.box) for photo in photos for each in photo.labels if _stands(photo, each)
+        (photo, each.box) for photo in photos for each in photo.labels or () if _stands(photo, each)
     ]
-    for index in range(len(drive.frames) * variations // _FRAMES_A_STAGING if standing else 0):
-        frame = drive.frames[index * _FRAMES_A_STAGING // variations][1]
-        seed = zlib.crc32(f"{drive.name} staged {index}".encode())
-        yield PlannedView(drive.name, False, partial(_staged, frame, drive.framing, standing, seed))
+    index = 0
+    for number, frame in enumerate(drive.labelled_frames() if standing else ()):
+        while index * _FRAMES_A_STAGING // variations == number:
+            seed = zlib.crc32(f"{drive.name} staged {index}".encode())
+            yield PlannedView(drive.name, False, partial(_staged, frame, drive, standing, seed))
+            index += 1
 
 
-def _pair(pair: Sequence[LabelledImage], seed: int) -> View:
+def _pair(pair: Sequence[CocoEntry], seed: int) -> View:
     """Two photos side by side, each filling a far region and the close one below it."""
     random = np.random.default_rng(seed)
     canvas = blank_canvas(random, random.uniform(1.4, 1.8))
@@ -70,7 +75,7 @@ def _pair(pair: Sequence[LabelledImage], seed: int) -> View:
     return View(relit(canvas, random), labels, Framing.level(horizon))
 
 
-def _wall(photos: Sequence[LabelledImage], seed: int) -> View:
+def _wall(photos: Sequence[CocoEntry], seed: int) -> View:
     """Two rows of whole photos, which brings their people and cars down to a street's scale."""
     random = np.random.default_rng(seed)
     canvas = blank_canvas(random, random.uniform(1.4, 1.8))
@@ -82,7 +87,7 @@ def _wall(photos: Sequence[LabelledImage], seed: int) -> View:
     for upper, lower in ((top, middle), (middle, height)):
         left = 0
         while left < width:
-            photo = photos[random.integers(len(photos))]
+            photo = photos[int(random.integers(len(photos)))]
             image = photo.read()
             scale = (lower - upper) / image.shape[0]
             right = min(left + max(round(image.shape[1] * scale), 1), width)
@@ -94,14 +99,14 @@ def _wall(photos: Sequence[LabelledImage], seed: int) -> View:
 
 
 def _staged(
-    frame: LabelledImage, framing: Framing, standing: Sequence[tuple[LabelledImage, Box]], seed: int
+    frame: Frame, drive: Drive, standing: Sequence[tuple[CocoEntry, Box]], seed: int
 ) -> View:
     random = np.random.default_rng(seed)
-    view = reframed(frame, framing, random)
+    view = reframed(frame, drive, random)
     canvas, labels = view.image, list(view.labels)
     height, width = canvas.shape[:2]
     for _ in range(random.integers(5)):
-        photo, source = standing[random.integers(len(standing))]
+        photo, source = standing[int(random.integers(len(standing)))]
         tall = round(height * np.exp(random.uniform(np.log(0.05), np.log(0.35))))
         wide = max(round(tall * source.width / source.height), 2)
         # From a bonnet camera heads are at the horizon, and from a roof camera below it.
@@ -136,17 +141,18 @@ def _cut_out(image: Pixels, box: Box) -> Pixels:
     return np.dstack([piece[margin:-margin, margin:-margin], cv2.blur(opacity, (2, 2))])
 
 
-def _stands(photo: LabelledImage, label: Label) -> bool:
+def _stands(photo: CocoEntry, label: Label) -> bool:
     """Upright, of some size, and neither cut off by the photo's edge nor behind another person."""
     box = label.box
     return (
         label.is_pedestrian
         and box.height >= max(2 * box.width, 50)
         and 2 < box.top < box.bottom < photo.record.height - 2
-        and sum(box.overlap(other.box) for other in photo.labels) < 1.2 * box.area
+        and sum(box.overlap(other.box) for other in photo.labels or ()) < 1.2 * box.area
     )
 
 
-def _labels(photo: LabelledImage) -> tuple[Label, ...]:
+def _labels(photo: CocoEntry) -> tuple[Label, ...]:
     whole = Label(Box(0, 0, photo.record.width, photo.record.height), False)
-    return (*photo.labels, whole) if len(photo.labels) >= _CROWDED else photo.labels
+    labels = photo.labels or ()
+    return (*labels, whole) if len(labels) >= _CROWDED else labels

@@ -6,29 +6,34 @@ import numpy as np
 from tqdm import tqdm
 
 from metatoken_node.config import FilterConfig
-from metatoken_node.geometry.regions import BANDS
+from metatoken_node.geometry.regions import BANDS, NOTHING_SEEN
+from metatoken_node.labels import region_label
 from metatoken_node.pipeline import Perception
+from metatoken_node.recordings import Selection
 from metatoken_node.temporal.filtering import Filtering
-from metatoken_node.training.labels import Drive, region_label
+from metatoken_node.training.labels import Drive
 from metatoken_node.training.metrics import Figures
-from metatoken_node.types import State, Verdict
+from metatoken_node.types import Reason, State, Verdict
 
 
 def evaluate(
-    drives: Sequence[Drive], perception: Perception, config: FilterConfig
+    drives: Sequence[Drive], selection: Selection, perception: Perception, config: FilterConfig
 ) -> dict[str, dict[str, Figures]]:
     """Figures by method, then by band."""
     scored: list[tuple[bool, Verdict]] = []
-    with tqdm(total=sum(len(drive.frames) for drive in drives), unit="frame") as progress:
-        for drive in drives:
-            filtering = Filtering(config)
-            for stamp_ns, frame in drive.frames:
-                observation = perception.observe(frame.read(), drive.framing)
-                for verdict in filtering.update(observation, stamp_ns).verdicts:
-                    truth = region_label(verdict.region, frame.labels, frame.record.height)
-                    if truth is not None:
-                        scored.append((truth, verdict))
-                progress.update()
+    for drive in tqdm(drives, unit="drive", disable=None):
+        filtering, observation = Filtering(config), NOTHING_SEEN
+        for _, frame in selection.frames(drive.recording):
+            if frame.labels is None:
+                continue
+            if frame.image is None:
+                observation = observation.voided(Reason.FAULT)
+            else:
+                observation = perception.observe(frame.image, drive.framing(frame.image))
+            for verdict in filtering.update(observation, frame.stamp_ns).verdicts:
+                truth = region_label(verdict.region, frame.labels, observation.size[1])
+                if truth is not None:
+                    scored.append((truth, verdict))
 
     truths = np.array([truth for truth, _ in scored], bool)
     bands = np.array([verdict.region.band for _, verdict in scored], str)

@@ -1,116 +1,58 @@
-"""Labelled frames, and what their boxes say of regions and patches."""
+"""Labelled drives and photos, as fitting and evaluation take them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from metatoken_node.config import CameraConfig
-from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.calibration_file import configured_lens
-from metatoken_node.geometry.camera import frame_camera
-from metatoken_node.geometry.regions import Framing
-from metatoken_node.recordings.coco import CocoFile, CocoImage, read_coco
-from metatoken_node.recordings.folder import ImageFolder
-from metatoken_node.recordings.images import read_image
-from metatoken_node.types import Box, Pixels, Region
-
-SMALLEST_HEIGHT = 0.05
-"""Of the frame's height. Smaller pedestrians are neither required nor false alarms."""
-SMALLEST_SHARE = 0.25
-"""Of a pedestrian's box, for a region to hold them."""
-
-_PEDESTRIANS = {"pedestrian", "pedestrians", "person", "persons"}
-# People who are not single pedestrians: finding them is no false alarm, nor missing them a miss.
-_OTHER_PEOPLE = {"cyclist", "bicyclist", "motorcyclist", "rider", "people", "person_sitting"}
-
-
-@dataclass(frozen=True)
-class Label:
-    box: Box
-    is_pedestrian: bool
-    """False for a crowd, a cyclist, or any other area that is not scored."""
-
-
-@dataclass(frozen=True)
-class LabelledImage:
-    path: Path
-    record: CocoImage
-    labels: tuple[Label, ...]
-
-    def read(self) -> Pixels:
-        image = read_image(self.path)
-        if image.shape[:2] != (self.record.height, self.record.width):
-            raise MetaTokenError(
-                f"{self.path}: is {image.shape[1]}x{image.shape[0]}, "
-                f"but was labelled at {self.record.width}x{self.record.height}"
-            )
-        return image
+from metatoken_node.errors import MetaTokenError, naming
+from metatoken_node.geometry.camera import Lens, frame_camera
+from metatoken_node.geometry.regions import Framing, check_frame_size
+from metatoken_node.recordings import Frame, Recording, open_recordings
+from metatoken_node.recordings.calibration import configured_lens
+from metatoken_node.recordings.coco import CocoEntry, find_labels, read_coco
+from metatoken_node.types import Pixels
 
 
 @dataclass(frozen=True)
 class Drive:
     name: str
-    framing: Framing
-    frames: tuple[tuple[int, LabelledImage], ...]
-    """Stamps in nanoseconds, with the frames that are labelled, in time order."""
+    """Recordings of one drive share it."""
+    recording: Recording
+    camera: CameraConfig
+    lens: Lens | None
+
+    def labelled_frames(self) -> Iterator[Frame]:
+        return (frame for frame in self.recording if frame.labels is not None)
+
+    def framing(self, image: Pixels) -> Framing:
+        with naming(self.recording.path):
+            check_frame_size(*image.shape[1::-1])
+            return frame_camera(self.camera, self.lens, *image.shape[1::-1])
 
 
-def read_labelled_images(folder: Path) -> list[LabelledImage]:
-    coco = read_coco(folder)
-    labels = _labels_by_image(coco, folder)
-    return [LabelledImage(each.path(folder), each, tuple(labels[each.id])) for each in coco.images]
+def read_photos(folder: Path) -> list[CocoEntry]:
+    if not (path := find_labels(folder)):
+        raise MetaTokenError(f"{folder}: has no COCO labels, such as instances.json")
+    if not (photos := read_coco(path, folder)):
+        raise MetaTokenError(f"{path}: lists no images")
+    if photos[0].labels is None:
+        raise MetaTokenError(f"{path}: has no category named pedestrian or person")
+    return photos
 
 
-def read_drives(folders: Sequence[Path], camera: CameraConfig) -> list[Drive]:
-    """A folder that is named twice is read once."""
-    lens = configured_lens(camera)
-    drives = []
-    for folder in dict.fromkeys(folder.resolve() for folder in folders):
-        images = {image.path: image for image in read_labelled_images(folder)}
-        recording = ImageFolder(folder)
-        frames = tuple(
-            (stamp, images[path]) for stamp, path in recording.timeline if path in images
-        )
-        if not frames:
-            raise MetaTokenError(f"{folder}: none of the images in the labels is there")
-        own_camera, first = camera.or_horizon(recording.horizon), frames[0][1].record
-        framing = frame_camera(own_camera, lens, first.width, first.height)
-        drives.append(Drive(recording.drive, framing, frames))
+def read_drives(
+    paths: Sequence[Path], camera: CameraConfig, fps: float | None = None, topic: str | None = None
+) -> list[Drive]:
+    """All the recordings at or under `paths`. One that is named twice is read once."""
+    found = (each for path in paths for each in open_recordings(path.resolve(), fps, topic))
+    recordings = list({each.path: each for each in found}.values())
+    names = [each.description.drive or each.title for each in recordings]
+    lens, drives = configured_lens(camera), []
+    for name, recording in zip(names, recordings, strict=True):
+        # `drive_night` and `drive_15hz` are parts of `drive`, and must not be split from it.
+        whole = min((other for other in names if name.startswith(f"{other}_")), default=name)
+        drives.append(Drive(whole, recording, recording.mounted(camera), lens or recording.lens))
+        if not next(drives[-1].labelled_frames(), None):
+            raise MetaTokenError(f"{recording.path}: cannot be scored: {recording.why_unlabelled}")
     return drives
-
-
-def region_label(region: Region, labels: Sequence[Label], frame_height_px: int) -> bool | None:
-    """True if the region holds a pedestrian, False if no box touches it, else None."""
-    touching = [label for label in labels if label.box.overlap(region.box) > 0]
-    if not touching:
-        return False
-    holds_one = any(
-        label.is_pedestrian
-        and label.box.height >= SMALLEST_HEIGHT * frame_height_px
-        and label.box.overlap(region.box) >= SMALLEST_SHARE * label.box.area
-        for label in touching
-    )
-    return True if holds_one else None
-
-
-def _labels_by_image(coco: CocoFile, folder: Path) -> dict[int, list[Label]]:
-    names = {category.id: category.name.strip().lower() for category in coco.categories}
-    if _PEDESTRIANS.isdisjoint(names.values()):
-        raise MetaTokenError(f"{folder}: the labels have no category named pedestrian or person")
-    image_ids = {image.id for image in coco.images}
-    if not image_ids:
-        raise MetaTokenError(f"{folder}: the labels list no images")
-    if len(image_ids) < len(coco.images):
-        raise MetaTokenError(f"{folder}: two images in the labels have the same id")
-    labels = defaultdict(list)
-    for index, annotation in enumerate(coco.annotations):
-        name = names.get(annotation.category_id)
-        if name is None or annotation.image_id not in image_ids:
-            raise MetaTokenError(f"{folder}: annotations.{index} has an unknown image or category")
-        if name in _PEDESTRIANS | _OTHER_PEOPLE:
-            left, top, width, height = annotation.bbox
-            box = Box(left, top, left + width, top + height)
-            is_pedestrian = name in _PEDESTRIANS and not annotation.iscrowd
-            labels[annotation.image_id].append(Label(box, is_pedestrian))
-    return labels

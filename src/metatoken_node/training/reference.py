@@ -2,19 +2,22 @@
 
 import hashlib
 import json
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from metatoken_node.errors import MetaTokenError
+from metatoken_node.errors import MetaTokenError, needing_extra
 from metatoken_node.files import built_once, cache_folder
 from metatoken_node.geometry.mosaic import resized
 from metatoken_node.types import Box, Pedestrian, Pixels
 
+with needing_extra("reference", "DETR"):
+    import torch
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+
 HUB_ID = "facebook/detr-resnet-50"
 _SHORT_SIDE_PX, _LONG_SIDE_PX = 800, 1333
-_MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _LEAST_SCORE = 0.05
 # The checkpoint names its backbone as timm does. With transformers' own ResNet in its place,
 # neither timm nor torchvision is needed.
@@ -40,10 +43,6 @@ class ReferenceDetector:
     """Its boxes are cached by image, as the model's outputs are."""
 
     def __init__(self) -> None:
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise MetaTokenError('DETR needs PyTorch: run pip install ".[reference]" in a clone')
-        from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
-
         try:
             config = DetrConfig.from_pretrained(HUB_ID)
             config.backbone_config = ResNetConfig(out_features=["stage4"])
@@ -66,8 +65,6 @@ class ReferenceDetector:
 
     def _detect(self, image: Pixels) -> list[list[float]]:
         """Rows of left, top, right, bottom and score."""
-        import torch
-
         size = np.array(image.shape[1::-1])
         scale = min(_SHORT_SIDE_PX / size.min(), _LONG_SIDE_PX / size.max())
         pixels = resized(image, *np.round(size * scale).astype(int).tolist())

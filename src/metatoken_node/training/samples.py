@@ -1,18 +1,22 @@
 """Views after the model has seen them."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from tqdm import tqdm
 
+from metatoken_node.errors import CorruptImageError
 from metatoken_node.geometry.mosaic import compose
+from metatoken_node.labels import Label, region_label
 from metatoken_node.scoring.meta_model import reply_features
 from metatoken_node.scoring.visibility import is_blind
 from metatoken_node.training.cached_model import CachedModel, load_predictions
-from metatoken_node.training.labels import Label, region_label
 from metatoken_node.training.views import PlannedView
 from metatoken_node.types import Region
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,14 @@ class Sample:
     """None for a region that is not scored, or that the meta-model would never be asked about."""
 
 
-def run_model(plans: Sequence[PlannedView], model: CachedModel) -> list[Sample]:
-    return [_sample(plan, model) for plan in tqdm(plans, "Running the model", unit="view")]
+def run_model(plans: Iterable[PlannedView], model: CachedModel) -> list[Sample]:
+    samples = []
+    for plan in tqdm(plans, "Running the model", unit="view", disable=None):
+        try:
+            samples.append(_sample(plan, model))
+        except CorruptImageError as error:
+            _log.warning("Left out: %s", error)
+    return samples
 
 
 def _sample(plan: PlannedView, model: CachedModel) -> Sample:

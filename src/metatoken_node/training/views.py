@@ -12,8 +12,10 @@ from functools import partial
 import numpy as np
 
 from metatoken_node.geometry.regions import Framing
+from metatoken_node.labels import Label
+from metatoken_node.recordings import Frame
 from metatoken_node.training.alterations import blank_canvas, paste, relit
-from metatoken_node.training.labels import Drive, Label, LabelledImage
+from metatoken_node.training.labels import Drive
 from metatoken_node.types import Box, Pixels
 
 FRAME_SPACING_NS = 280_000_000
@@ -37,39 +39,40 @@ class PlannedView:
 
 def drive_views(drive: Drive, variations: int) -> Iterator[PlannedView]:
     last_ns = None
-    for stamp_ns, frame in drive.frames:
-        if last_ns is None or stamp_ns - last_ns >= FRAME_SPACING_NS:
-            last_ns = stamp_ns
-            yield PlannedView(drive.name, True, partial(_recorded, frame, drive.framing))
+    for frame in drive.labelled_frames():
+        if last_ns is None or abs(frame.stamp_ns - last_ns) >= FRAME_SPACING_NS:
+            last_ns = frame.stamp_ns
+            yield PlannedView(drive.name, True, partial(_recorded, frame, drive))
             for index in range(variations):
-                seed = zlib.crc32(f"{drive.name} {stamp_ns} {index}".encode())
-                yield PlannedView(drive.name, True, partial(_varied, frame, drive.framing, seed))
+                seed = zlib.crc32(f"{drive.name} {last_ns} {index}".encode())
+                yield PlannedView(drive.name, True, partial(_varied, frame, drive, seed))
 
 
-def _recorded(frame: LabelledImage, framing: Framing) -> View:
+def _recorded(frame: Frame, drive: Drive) -> View:
     """The frame as the detector sees it: upright."""
-    image = frame.read()
+    image, labels = frame.read(), frame.labels or ()
+    framing = drive.framing(image)
     if not framing.upside_down:
-        return View(image, frame.labels, framing)
-    labels = tuple(replace(each, box=each.box.turned(*image.shape[1::-1])) for each in frame.labels)
+        return View(image, labels, framing)
+    labels = tuple(replace(each, box=each.box.turned(*image.shape[1::-1])) for each in labels)
     return View(image[::-1, ::-1].copy(), labels, replace(framing, upside_down=False))
 
 
-def _varied(frame: LabelledImage, framing: Framing, seed: int) -> View:
+def _varied(frame: Frame, drive: Drive, seed: int) -> View:
     random = np.random.default_rng(seed)
-    view = reframed(frame, framing, random)
+    view = reframed(frame, drive, random)
     image = relit(view.image, random)
     return View(image, view.labels, Framing() if random.random() < 0.15 else view.framing)
 
 
-def reframed(frame: LabelledImage, framing: Framing, random: np.random.Generator) -> View:
+def reframed(frame: Frame, drive: Drive, random: np.random.Generator) -> View:
     """The frame through a longer lens, at another height."""
-    view = _recorded(frame, framing)
+    view = _recorded(frame, drive)
     height, width = view.image.shape[:2]
     crop_height = height / random.uniform(1, 2.2)
     crop_width = min(crop_height * random.uniform(1.3, 1.8), width)
     # A horizon set too high puts legs in the close regions, as a roof camera sees them.
-    horizon_px = (framing.horizon or 0.5) * height + random.uniform(-0.17, 0.05) * crop_height
+    horizon_px = (view.framing.horizon or 0.5) * height + random.uniform(-0.17, 0.05) * crop_height
     top = np.clip(horizon_px - random.uniform(0.42, 0.6) * crop_height, 0, height - crop_height)
     left = random.uniform(0, width - crop_width)
     crop = Box(left, top, left + crop_width, top + crop_height)

@@ -7,3 +7,15 @@ RegionScore[] regions
 float64 horizon
 # A sparse sample of the image, by which the filter tells a stuck camera.
 uint8[] fingerprint
+
+# The detector's clock as it sent this, so that a recording can be judged as the filter judged it.
+builtin_interfaces/Time sent
+# Of the image.
+uint32 width
+uint32 height
+# Candidates, before any filter or tracking.
+Pedestrian[] people
+HeatMap[] heat
+# The vehicle's own motion; NaN without odometry.
+float64 speed_mps
+float64 yaw_rate_rps

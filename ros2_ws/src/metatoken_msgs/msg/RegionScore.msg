@@ -5,6 +5,9 @@ Region region
 string reason
 float64 p_pedestrian
 string answer
+# The features that moved the log-odds most, and by how much.
+string[] features
+float64[] contributions
 
 # The bundle's thresholds on p_pedestrian for this region.
 float64 clear_below

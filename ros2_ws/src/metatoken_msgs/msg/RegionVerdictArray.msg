@@ -7,3 +7,4 @@ builtin_interfaces/Time valid_until
 # As a fraction of the upright picture's height; NaN if there is none and the crop is widened.
 float64 horizon
 RegionVerdict[] regions
+Pedestrian[] pedestrians

@@ -1,0 +1,56 @@
+"""Labelled boxes, and what they say of a region."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from metatoken_node.types import Box, Region
+
+SMALLEST_HEIGHT = 0.05
+"""Of the frame's height. Smaller pedestrians are neither required nor false alarms."""
+SMALLEST_SHARE = 0.25
+"""Of a pedestrian's box, for a region to hold them."""
+
+PEDESTRIANS = frozenset({"pedestrian", "pedestrians", "person", "persons"})
+_CYCLISTS = {"cyclist", "bicyclist"}
+# Not single pedestrians: finding someone there is no false alarm, nor finding nobody a miss.
+_UNSCORED = {"motorcyclist", "rider", "people", "person_sitting", "dontcare", "ignore"}
+
+
+@dataclass(frozen=True)
+class Label:
+    box: Box
+    is_pedestrian: bool
+    """False for a crowd, a cyclist, or any other area that is not scored."""
+    is_cyclist: bool = False
+    track_id: str | None = None
+
+    @classmethod
+    def named(cls, category: str, box: Box, track_id: object = None) -> "Label | None":
+        """None for a category that is background, such as a car."""
+        name = category.strip().lower()
+        if name not in PEDESTRIANS | _CYCLISTS | _UNSCORED:
+            return None
+        track = None if track_id is None else str(track_id)
+        return cls(box, name in PEDESTRIANS, name in _CYCLISTS, track)
+
+    @property
+    def category(self) -> str:
+        return "pedestrian" if self.is_pedestrian else "cyclist" if self.is_cyclist else "ignore"
+
+
+def holds(region: Box, person: Box) -> bool:
+    return 0 < region.overlap(person) >= SMALLEST_SHARE * person.area
+
+
+def region_label(region: Region, labels: Sequence[Label], frame_height_px: int) -> bool | None:
+    """True if the region holds a pedestrian, False if no box touches it, else None."""
+    touching = [label for label in labels if label.box.overlap(region.box) > 0]
+    if not touching:
+        return False
+    holds_one = any(
+        label.is_pedestrian
+        and label.box.height >= SMALLEST_HEIGHT * frame_height_px
+        and holds(region.box, label.box)
+        for label in touching
+    )
+    return True if holds_one else None

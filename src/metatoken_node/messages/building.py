@@ -1,0 +1,197 @@
+"""Our values to messages."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from metatoken_node.geometry.camera import Lens
+from metatoken_node.labels import Label
+from metatoken_node.types import (
+    Box,
+    FrameResult,
+    Motion,
+    Observation,
+    Pedestrian,
+    Pixels,
+    Reason,
+    Region,
+    Score,
+    State,
+    Thresholds,
+    Verdict,
+)
+
+STATE_CODES = {State.UNKNOWN: 0, State.CLEAR: 1, State.PEDESTRIAN: 2}
+_NO_THRESHOLDS = Thresholds(0.0, 1.0, 1.0)
+
+
+class Builder:
+    def __init__(self, make: Callable[..., Any]) -> None:
+        """`make("package/Type", **fields)` makes a message. Arrays of numbers come as NumPy's."""
+        self.make = make
+
+    def time(self, time_ns: int) -> Any:
+        seconds, nanoseconds = divmod(time_ns, 10**9)
+        return self.make(
+            "builtin_interfaces/Time", sec=min(seconds, 2**31 - 1), nanosec=nanoseconds
+        )
+
+    def header(self, stamp_ns: int, frame_id: str) -> Any:
+        return self.make("std_msgs/Header", stamp=self.time(stamp_ns), frame_id=frame_id)
+
+    def image(self, header: Any, image: Pixels) -> Any:
+        height, width = image.shape[:2]
+        layout = {"height": height, "width": width, "encoding": "rgb8", "step": 3 * width}
+        return self.make("sensor_msgs/Image", header=header, data=image.ravel(), **layout)
+
+    def compressed_image(self, header: Any, kind: str, file: bytes) -> Any:
+        data = np.frombuffer(file, np.uint8)
+        return self.make("sensor_msgs/CompressedImage", header=header, format=kind, data=data)
+
+    def camera_info(self, header: Any, lens: Lens, width_px: int, height_px: int) -> Any:
+        lens = lens.for_images(width_px, height_px)
+        matrices = lens.distortion, lens.intrinsics, lens.rectification, lens.projection
+        return self.make(
+            "sensor_msgs/CameraInfo",
+            header=header,
+            width=round(lens.size[0]),
+            height=round(lens.size[1]),
+            distortion_model=lens.model,
+            **{name: np.array(each, float) for name, each in zip("dkrp", matrices, strict=True)},
+        )
+
+    def odometry(self, header: Any, motion: Motion) -> Any:
+        twist = self.make(
+            "geometry_msgs/Twist",
+            linear=self.make("geometry_msgs/Vector3", x=motion.speed_mps),
+            angular=self.make("geometry_msgs/Vector3", z=motion.yaw_rate_rps),
+        )
+        moving = self.make("geometry_msgs/TwistWithCovariance", twist=twist)
+        return self.make("nav_msgs/Odometry", header=header, twist=moving)
+
+    def observation(self, header: Any, observation: Observation, sent_ns: int) -> Any:
+        speed_mps, yaw_rate_rps = observation.motion or (math.nan, math.nan)
+        return self.make(
+            "metatoken_msgs/Observation",
+            header=header,
+            regions=[
+                self._score(region, score, observation.thresholds.get(region.band, _NO_THRESHOLDS))
+                for region, score in zip(observation.regions, observation.scores, strict=True)
+            ],
+            horizon=_or_nan(observation.horizon),
+            fingerprint=observation.fingerprint,
+            sent=self.time(sent_ns),
+            width=observation.size[0],
+            height=observation.size[1],
+            people=list(map(self._pedestrian, observation.people)),
+            heat=[
+                self.make(
+                    "metatoken_msgs/HeatMap",
+                    region=self._region(region),
+                    columns=levels.shape[1],
+                    levels=levels.ravel(),
+                )
+                for region, levels in observation.heat
+            ],
+            speed_mps=speed_mps,
+            yaw_rate_rps=yaw_rate_rps,
+        )
+
+    def verdicts(self, header: Any, result: FrameResult, valid_ns: int, from_image: bool) -> Any:
+        return self.make(
+            "metatoken_msgs/RegionVerdictArray",
+            header=header,
+            from_image=from_image,
+            valid_until=self.time(result.stamp_ns + valid_ns),
+            horizon=_or_nan(result.horizon),
+            regions=list(map(self._verdict, result.verdicts)),
+            pedestrians=list(map(self._pedestrian, result.pedestrians)),
+        )
+
+    def detections(self, header: Any, result: FrameResult) -> Any:
+        """Consumers read an empty array as a clear road, so each unknown region is in it too."""
+        found = [
+            (State.PEDESTRIAN.value, each.box, each.score, each.track_id)
+            for each in result.pedestrians
+        ]
+        found += [
+            (State.UNKNOWN.value, verdict.region.box, 1.0, None)
+            for verdict in result.verdicts
+            if verdict.state is State.UNKNOWN
+        ]
+        return self._boxes(header, found)
+
+    def labels(self, header: Any, labels: Sequence[Label]) -> Any:
+        return self._boxes(
+            header, ((each.category, each.box, 1.0, each.track_id) for each in labels)
+        )
+
+    def _boxes(self, header: Any, boxes: Iterable[tuple[str, Box, float, object]]) -> Any:
+        def make(name: str, **fields: Any) -> Any:
+            return self.make(f"vision_msgs/{name}", **fields)
+
+        detections = []
+        for category, box, score, track_id in boxes:
+            hypothesis = make("ObjectHypothesis", class_id=category, score=score)
+            centre = make("Point2D", x=box.left + box.width / 2, y=box.top + box.height / 2)
+            size = {"size_x": float(box.width), "size_y": float(box.height)}
+            detections.append(
+                make(
+                    "Detection2D",
+                    header=header,
+                    results=[make("ObjectHypothesisWithPose", hypothesis=hypothesis)],
+                    bbox=make("BoundingBox2D", center=make("Pose2D", position=centre), **size),
+                    id="" if track_id is None else str(track_id),
+                )
+            )
+        return make("Detection2DArray", header=header, detections=detections)
+
+    def _score(self, region: Region, score: Score | Reason, thresholds: Thresholds) -> Any:
+        scored = score if isinstance(score, Score) else None
+        causes = dict(scored.causes if scored else ())
+        return self.make(
+            "metatoken_msgs/RegionScore",
+            region=self._region(region),
+            reason=score.value if isinstance(score, Reason) else "",
+            p_pedestrian=scored.p_pedestrian if scored else math.nan,
+            answer=scored.answer if scored else "",
+            features=list(causes),
+            contributions=np.array(list(causes.values()), float),
+            clear_below=float(thresholds.clear),
+            yes_from=float(thresholds.yes),
+            strong_from=float(thresholds.strong),
+        )
+
+    def _verdict(self, verdict: Verdict) -> Any:
+        score = verdict.score
+        return self.make(
+            "metatoken_msgs/RegionVerdict",
+            region=self._region(verdict.region),
+            state=STATE_CODES[verdict.state],
+            reason=verdict.reason.value if verdict.reason else "",
+            p_pedestrian=score.p_pedestrian if score else math.nan,
+            p_hallucination=score.p_hallucination if score else math.nan,
+            answer=score.answer if score else "",
+            changed_by=verdict.changed_by or "",
+        )
+
+    def _pedestrian(self, pedestrian: Pedestrian) -> Any:
+        ahead_m, left_m = pedestrian.position or (math.nan, math.nan)
+        return self.make(
+            "metatoken_msgs/Pedestrian",
+            **{name: float(edge) for name, edge in pedestrian.box._asdict().items()},
+            score=pedestrian.score,
+            track_id=pedestrian.track_id or 0,
+            ahead_m=ahead_m,
+            left_m=left_m,
+        )
+
+    def _region(self, region: Region) -> Any:
+        edges = {name: round(edge) for name, edge in region.box._asdict().items()}
+        return self.make("metatoken_msgs/Region", name=region.name, band=region.band, **edges)
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value

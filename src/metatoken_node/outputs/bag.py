@@ -1,0 +1,96 @@
+"""A ROS 2 bag of one camera and, if there are any, the node's own topics."""
+
+import re
+from pathlib import Path
+from typing import Any, Final
+
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from metatoken_node.errors import MetaTokenError
+from metatoken_node.geometry.camera import Lens
+from metatoken_node.messages import bag_types
+from metatoken_node.messages.building import Builder
+from metatoken_node.messages.topics import Topics, beside
+from metatoken_node.recordings.encoding import image_message
+from metatoken_node.recordings.frames import Description, Frame
+from metatoken_node.types import FrameResult, Observation, Pixels
+
+_METADATA_VERSION: Final = 8  # The last that Humble opens.
+
+
+def bag_files(folder: Path) -> list[Path]:
+    """What an earlier bag of ours left in `folder`. Anything else there is not ours to replace."""
+    if not folder.exists():
+        return []
+    ours = {"metadata.yaml", *(f"{folder.name}.{end}" for end in ("mcap", "db3", "db3-journal"))}
+    if not folder.is_dir() or any(child.name not in ours for child in folder.iterdir()):
+        raise MetaTokenError(f"{folder} exists and is not a bag of ours; choose another --out")
+    return list(folder.iterdir())
+
+
+class BagWriter:
+    def __init__(
+        self,
+        folder: Path,
+        topics: Topics,
+        frame_id: str,
+        storage: str = "mcap",
+        lossless: bool = False,
+    ) -> None:
+        """Replaces an earlier bag in `folder`."""
+        if storage == "sqlite3" and re.search("[?#%]", str(folder)):  # rosbags makes a URI of it.
+            raise MetaTokenError(f"{folder}: SQLite cannot take ?, # or % here; use --storage mcap")
+        for file in bag_files(folder):
+            file.unlink()
+        if folder.exists():
+            folder.rmdir()
+        self._topics, self._frame_id = topics, frame_id
+        self._form = "raw" if not topics.is_compressed else "lossless" if lossless else "small"
+        self._build = Builder(bag_types.make)
+        self._connections: dict[str, Any] = {}
+        self._logged_ns = 0
+        plugin = StoragePlugin[storage.upper()]
+        self._writer = Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin)
+        self._writer.open()
+
+    def describe(self, description: Description, stamp_ns: int) -> None:
+        """What no standard message carries, so that the bag replays as its source does."""
+        text = description.model_dump_json(exclude_none=True)
+        message = bag_types.make("std_msgs/String", data=text)
+        self._write(beside(self._topics.image, "description"), stamp_ns, message)
+
+    def write_frame(self, frame: Frame, image: Pixels | None, lens: Lens | None) -> None:
+        build, topics, stamp_ns = self._build, self._topics, frame.stamp_ns
+        header = build.header(stamp_ns, self._frame_id)
+        if lens and image is not None:
+            self._write(topics.info, stamp_ns, build.camera_info(header, lens, *image.shape[1::-1]))
+        if frame.motion:
+            self._write(topics.odometry, stamp_ns, build.odometry(header, frame.motion))
+        if frame.labels is not None:
+            self._write(
+                beside(topics.image, "labels"), stamp_ns, build.labels(header, frame.labels)
+            )
+        self._write(
+            topics.image, stamp_ns, image_message(build, header, frame, image, form=self._form)
+        )
+
+    def write_result(self, observation: Observation, result: FrameResult, valid_ns: int) -> None:
+        build, topics, stamp_ns = self._build, self._topics, result.stamp_ns
+        header = build.header(stamp_ns, self._frame_id)
+        self._write(topics.observations, stamp_ns, build.observation(header, observation, stamp_ns))
+        self._write(topics.verdicts, stamp_ns, build.verdicts(header, result, valid_ns, True))
+        self._write(topics.detections, stamp_ns, build.detections(header, result))
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _write(self, topic: str, stamp_ns: int, message: Any) -> None:
+        types, kind = bag_types.ros2_types(), message.__msgtype__
+        if topic not in self._connections:
+            name = f"/{topic.lstrip('/')}"
+            self._connections[topic] = self._writer.add_connection(name, kind, typestore=types)
+        # Players sort by this time, so it must not go back when the camera's clock does.
+        self._logged_ns = max(self._logged_ns, stamp_ns)
+        self._writer.write(
+            self._connections[topic], self._logged_ns, types.serialize_cdr(message, kind)
+        )

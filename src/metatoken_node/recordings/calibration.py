@@ -1,0 +1,26 @@
+"""The camera calibration that a config names, in any format."""
+
+from metatoken_node.config import CameraConfig
+from metatoken_node.errors import MetaTokenError
+from metatoken_node.geometry.camera import Lens
+from metatoken_node.recordings.camera_files import read_camera_info, read_kitti_calibration
+from metatoken_node.recordings.waymo import is_parquet, is_tfrecord
+from metatoken_node.recordings.waymo.v1 import WaymoRecords
+
+
+def configured_lens(camera: CameraConfig) -> Lens | None:
+    """From a Waymo file, that of its FRONT camera."""
+    if not (path := camera.calibration):
+        return None
+    if is_parquet(path):
+        from metatoken_node.recordings.waymo.v2 import read_calibration
+
+        found = read_calibration(path, "FRONT")
+        lens = found and found.lens
+    elif is_tfrecord(path):
+        lens = WaymoRecords(path, "FRONT").lens
+    else:
+        return (read_kitti_calibration if path.suffix.lower() == ".txt" else read_camera_info)(path)
+    if not lens:
+        raise MetaTokenError(f"{path}: has no calibration for the FRONT camera")
+    return lens
