@@ -3,7 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -73,20 +75,33 @@ def replay(
 
 def _detect(recording: Recording, selection: Selection, detector: Detector) -> Iterator[_Seen]:
     has_worked = False
-    frames = selection.frames(recording)
-    with tqdm(frames, total=selection.count(recording), unit="frame", disable=None) as progress:
-        for number, frame in progress:
-            image, problem = None, None
+    read_next = partial(next, map(_decoded, selection.frames(recording)), None)
+    progress = tqdm(total=selection.count(recording), unit="frame", disable=None)
+    with progress, ThreadPoolExecutor(1, "reader") as reader:
+        upcoming = reader.submit(read_next)
+        while decoded := upcoming.result():
+            number, frame, image = decoded
             try:
-                pixels = frame.read()
+                if isinstance(image, MetaTokenError):
+                    raise image
                 with naming(f"{recording.path}: frame {number}"):
-                    result = detector.detect(pixels, frame.stamp_ns, frame.motion)
-                image, has_worked = pixels, True
+                    result = detector.detect(image, frame.stamp_ns, frame.motion)
+                pixels, problem, has_worked = image, None, True
             except MetaTokenError as error:
                 # A size, an encoding or a calibration that has never worked will not start to.
                 if not (has_worked or isinstance(error, CorruptImageError)):
                     raise
-                problem, result = str(error), detector.lose_frame(frame.stamp_ns)
+                pixels, problem, result = None, str(error), detector.lose_frame(frame.stamp_ns)
                 _log.warning("%s", problem)
+            # The next frame is read while this one is written. The model has every core to itself.
+            upcoming = reader.submit(read_next)
             step = Step(number, frame.stamp_ns, detector.observation, frame.labels, problem)
-            yield _Seen(frame, image, step, result)
+            yield _Seen(frame, pixels, step, result)
+            progress.update()
+
+
+def _decoded(numbered: tuple[int, Frame]) -> tuple[int, Frame, Pixels | MetaTokenError]:
+    try:
+        return *numbered, numbered[1].read()
+    except MetaTokenError as error:
+        return *numbered, error.with_traceback(None)
