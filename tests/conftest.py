@@ -6,7 +6,7 @@ import pytest
 from scenes import DATA, ROOT
 
 from metatoken_node.config import CameraConfig, ModelConfig
-from metatoken_node.pipeline import Perception
+from metatoken_node.perception import Perception
 from metatoken_node.recordings import open_recording
 from metatoken_node.vlm.model import VisionLanguageModel
 
@@ -44,4 +44,4 @@ def model():
 
 @pytest.fixture(scope="session")
 def perception(model):
-    return Perception(model, CameraConfig())
+    return Perception(model, CameraConfig(horizon=0.5))

@@ -85,3 +85,18 @@ def test_flat_settings_round_trip(tmp_path):
 def test_the_reference_page_is_current():
     page = subprocess.check_output([sys.executable, ROOT / "scripts" / "config_reference.py"])
     assert page == (ROOT / "docs" / "configuration.md").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("regions", "named"),
+    [
+        ("squares", "'quadrants' or 'grid'"),
+        ("{a: [0, 0, 1]}", "left, top"),
+        ("{a: [0, 0, 640, 1]}", "640"),
+        ("{}", "at least 1"),
+    ],
+)
+def test_bad_regions_are_named(tmp_path, regions, named):
+    (tmp_path / "c.yaml").write_text(f"cameras: {{front: {{regions: {regions}}}}}")
+    with pytest.raises(MetaTokenError, match=named):
+        Config.load(tmp_path / "c.yaml")

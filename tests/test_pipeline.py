@@ -5,15 +5,17 @@ import pytest
 from scenes import LEVEL
 
 from metatoken_node import Detector, MetaTokenError, Reason, State
-from metatoken_node.config import CameraConfig
-from metatoken_node.geometry.mosaic import compose
-from metatoken_node.pipeline import Perception
+from metatoken_node.config import CameraConfig, Config
+from metatoken_node.geometry.mosaic import MOSAIC
+from metatoken_node.geometry.overlap import iou
+from metatoken_node.perception import Perception
+from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.images import read_image
 
 
 @pytest.fixture(scope="module")
 def output(model, street):
-    return model.ask(compose(street, LEVEL.regions(640, 272)))
+    return model.ask(MOSAIC.compose(street, LEVEL.regions(640, 272)))
 
 
 def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
@@ -22,7 +24,9 @@ def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
         first, second = detector.detect(image, 0), detector.detect(image, 10**9)
     found = [each.region for each in first.verdicts if each.state is State.PEDESTRIAN]
     assert [region.name for region in found] == ["far_right"]
-    assert [each.box for each in first.pedestrians] == [found[0].box]
+    truth = list(open_recording(data / "driving" / "jaad-0044"))[30].labels
+    assert max(iou(first.pedestrians[0].box, each.box) for each in truth) > 0.5
+    assert (first.pedestrians[0].track_id, second.pedestrians) == (1, ())
     assert [each.state for each in first.verdicts[2:]] == [State.CLEAR] * 2
     assert {(each.state, each.reason) for each in second.verdicts} == {
         (State.UNKNOWN, Reason.STALE)
@@ -32,17 +36,18 @@ def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
 def test_a_covered_half_is_blind_and_the_rest_is_scored(perception, street):
     image = street.copy()
     image[:, :320] = 0
-    scores = perception.observe(image, LEVEL).scores
+    scores = perception.observe(image).scores
     assert [score is Reason.BLIND for score in scores] == [True, False, True, False]
 
 
 def test_an_upside_down_camera_scores_as_an_upright_one(model, perception, street):
     turned = Perception(model, CameraConfig(horizon=0.5, upside_down=True))
     image = street[::-1, ::-1]
-    seen, upright = turned.observe(image, turned.framing(image)), perception.observe(street, LEVEL)
+    seen, upright = turned.observe(image), perception.observe(street)
     assert [each.p_pedestrian for each in seen.scores] == pytest.approx(
         [each.p_pedestrian for each in upright.scores], abs=0.1
     )
+    assert iou(seen.people[0].box.turned(640, 272), upright.people[0].box) > 0.7
     assert seen.regions[2].name == "close_left"
     assert seen.regions[2].box == (320, 0, 640, 272 - 169)
 
@@ -57,7 +62,7 @@ def test_a_non_finite_output_makes_the_frame_unknown(
     spoilt.flat[3] = value
     monkeypatch.setitem(vars(owner), part, spoilt)
     monkeypatch.setattr(model, "ask", lambda _: output)
-    assert perception.observe(street, LEVEL).scores == (Reason.FAULT,) * 4
+    assert perception.observe(street).scores == (Reason.FAULT,) * 4
 
 
 def test_a_reply_that_is_neither_yes_nor_no_is_a_refusal(
@@ -67,7 +72,7 @@ def test_a_reply_that_is_neither_yes_nor_no_is_a_refusal(
     logits[model.decoder.tokenize(" Sorry")[0]] = logits.max() + 1
     predictions = [replace(output.predictions[0], logits=logits), *output.predictions[1:]]
     monkeypatch.setattr(model, "ask", lambda _: replace(output, predictions=predictions))
-    scores = perception.observe(street, LEVEL).scores
+    scores = perception.observe(street).scores
     assert [score is Reason.REFUSED for score in scores] == [True, False, False, False]
 
 
@@ -84,3 +89,33 @@ def test_a_reply_that_is_neither_yes_nor_no_is_a_refusal(
 def test_an_unusable_array_is_refused_by_name(perception, image, named):
     with pytest.raises(MetaTokenError, match=named):
         perception.framing(image)
+
+
+@pytest.mark.parametrize(
+    ("regions", "count", "occupied"),
+    [("grid", 15, "far_"), ({"kerb": [0.5, 0, 1, 0.8], "lane": [0.3, 0.8, 0.6, 1]}, 2, "kerb")],
+)
+def test_other_regions_find_the_pedestrian_and_clear_the_road(data, regions, count, occupied):
+    image = read_image(data / "driving" / "jaad-0044" / "frames" / "000030.jpg")
+    with Detector(Config(cameras={"front": {"regions": regions}}), horizon=0.6) as detector:
+        assert len(detector.lose_frame(0).verdicts) == count
+        result = detector.detect(image, 1)
+    found = [each.region for each in result.verdicts if each.state is State.PEDESTRIAN]
+    assert found
+    assert all(each.name.startswith(occupied) and each.box.top == 324 for each in found)
+    assert sum(each.state is State.CLEAR for each in result.verdicts) >= count // 2
+
+
+@pytest.mark.parametrize("level", [0, 120, 255])
+def test_a_cover_over_one_cell_blinds_it_though_its_region_sees(model, street, level):
+    image = street.copy()
+    image[:169, :128] = level
+    seen = Perception(model, CameraConfig(horizon=0.5, regions="grid")).observe(image)
+    assert [each is Reason.BLIND for each in seen.scores[:2]] == [True, False]
+
+
+def test_a_region_outside_the_watched_rows_is_refused(model, street):
+    with pytest.raises(MetaTokenError, match="the region sky lies outside"):
+        Perception(model, CameraConfig(horizon=0.5, regions={"sky": [0, 0, 1, 0.2]})).observe(
+            street
+        )

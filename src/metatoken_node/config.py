@@ -9,8 +9,10 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Discriminator,
     Field,
     StringConstraints,
+    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -39,7 +41,7 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
 _Number = BeforeValidator(_not_boolean)
 _AnyCase = BeforeValidator(_lower_case)
 _UserPath = Annotated[Path, AfterValidator(_beside_file)]
-_CameraName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 _Topic = Annotated[str, StringConstraints(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")]
 LOWEST_HORIZON = 0.85
 """Any lower in the frame, and the close regions would have no rows left."""
@@ -47,9 +49,28 @@ Horizon = Annotated[float, Field(gt=0, le=LOWEST_HORIZON), _Number]
 FrameRate = Annotated[float, Field(ge=0.001, le=1000), _Number]
 Pitch = Annotated[float, Field(ge=-45, le=45), _Number]
 Height = Annotated[float, Field(gt=0, le=10), _Number]
-_Probability = Annotated[float, Field(ge=0, le=1), _Number]
+_Share = Annotated[float, Field(ge=0, le=1), _Number]
 Provider = Literal["cpu", "cuda", "tensorrt"]
 Precision = Literal["int8", "fp32"]
+
+
+def _ordered(edges: tuple[float, ...]) -> tuple[float, ...]:
+    if len(edges) != 4 or edges[0] >= edges[2] or edges[1] >= edges[3]:
+        raise ValueError("should be left, top, right, bottom")
+    return edges
+
+
+def _region_form(value: Any) -> str:
+    return "own" if isinstance(value, Mapping) else "named"
+
+
+MOST_REGIONS = 64
+_Edges = Annotated[tuple[_Share, ...], AfterValidator(_ordered)]
+RegionChoice = Annotated[
+    Annotated[Literal["quadrants", "grid"], _AnyCase, Tag("named")]
+    | Annotated[dict[_Name, _Edges], Field(min_length=1, max_length=MOST_REGIONS), Tag("own")],
+    Discriminator(_region_form),
+]
 
 
 class CameraConfig(Document):
@@ -75,6 +96,11 @@ class CameraConfig(Document):
         description="The row where the bonnet starts, measured like `horizon`. "
         "Nothing below it is watched.",
     )
+    regions: RegionChoice = Field(
+        "quadrants",
+        description="`quadrants`, the paper's `grid` of 15, or up to 64 names, each with left, "
+        "top, right and bottom as fractions of the upright picture.",
+    )
     bundle: _UserPath | None = Field(
         None, description="A calibration bundle; by default the one that ships for the preset."
     )
@@ -92,6 +118,9 @@ class CameraConfig(Document):
     reliability: Annotated[Literal["best_effort", "reliable"], _AnyCase] = Field(
         "best_effort", description="The subscriber's QoS. `best_effort` hears any publisher."
     )
+
+    def __hash__(self) -> int:
+        return hash(repr(self))  # pydantic's own cannot take a mapping of regions.
 
     def finds_horizon(self, lens: object = None) -> bool:
         """Whether these settings give a horizon, given the camera's own calibration or none."""
@@ -117,6 +146,9 @@ class ModelConfig(Document):
     )
     threads: Annotated[int, Field(ge=1, le=256), _Number] | None = Field(
         None, description="Threads for inference; by default one a core, up to 8."
+    )
+    layout: Annotated[Literal["mosaic", "tiles"], _AnyCase] = Field(
+        "mosaic", description="`tiles` gives each region a whole tile, in four times the time."
     )
     prompt: str = Field(
         "Are there any people?",
@@ -146,21 +178,25 @@ class FilterConfig(Document):
     vote_lifetime_s: Annotated[float, Field(gt=0, le=60), _Number] = Field(
         3.0, description="Votes older than this no longer count."
     )
+    top_speed_mps: Annotated[float, Field(ge=0, le=100), _Number] = Field(
+        20.0,
+        description="The vehicle's speed, for plausibility and tracks, when no odometry gives it.",
+    )
     frozen_after_s: Annotated[float, Field(ge=0, le=10), _Number] = Field(
         0.2, description="A picture repeated for this long is a stuck camera."
     )
     deadline_s: Annotated[float, Field(gt=0, le=60), _Number] = Field(
         3.0, description="In ROS, how long after capture a verdict holds. Then all is unknown."
     )
-    far_clear_below: _Probability | None = Field(
+    far_clear_below: _Share | None = Field(
         None, description="Overrides the bundle's limit for `clear` in far regions."
     )
-    far_yes_from: _Probability | None = Field(
+    far_yes_from: _Share | None = Field(
         None, description="Overrides the probability from which a far region votes yes."
     )
-    close_clear_below: _Probability | None = Field(None, description="Likewise in close regions.")
-    close_yes_from: _Probability | None = Field(None, description="Likewise in close regions.")
-    strong_from: _Probability | None = Field(
+    close_clear_below: _Share | None = Field(None, description="Likewise in close regions.")
+    close_yes_from: _Share | None = Field(None, description="Likewise in close regions.")
+    strong_from: _Share | None = Field(
         None, description="Overrides the probability from which a yes needs no confirmation."
     )
 
@@ -190,7 +226,7 @@ class PlayerConfig(Document):
     topic: str | None = Field(
         None, description="Which image topic of a bag, or which Waymo camera, if there are several."
     )
-    camera: _CameraName | None = Field(
+    camera: _Name | None = Field(
         None, description="The camera whose topics it is published on, if there are several."
     )
     lock_step: bool = Field(True, description="Wait for each frame's verdict before the next.")
@@ -202,7 +238,7 @@ class PlayerConfig(Document):
 
 
 class Config(Document):
-    cameras: dict[_CameraName, CameraConfig] = Field({"front": CameraConfig()}, min_length=1)
+    cameras: dict[_Name, CameraConfig] = Field({"front": CameraConfig()}, min_length=1)
     model: ModelConfig = ModelConfig()
     filter: FilterConfig = FilterConfig()
     detector: DetectorConfig = DetectorConfig()

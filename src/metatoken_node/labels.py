@@ -7,6 +7,8 @@ from metatoken_node.types import Box, Region
 
 SMALLEST_HEIGHT = 0.05
 """Of the frame's height. Smaller pedestrians are neither required nor false alarms."""
+NEAR_HEIGHT = 0.2
+"""Of the frame's height. The region under a taller pedestrian's feet must never be clear."""
 SMALLEST_SHARE = 0.25
 """Of a pedestrian's box, for a region to hold them."""
 

@@ -42,8 +42,13 @@ def flatten(config: Config) -> Iterator[Setting]:
     for prefix, section in sections.items():
         values = section.model_dump(mode="json")
         for key, schema in section.model_json_schema()["properties"].items():
-            when_set = schema.get("anyOf", [schema])[0]
-            yield Setting(f"{prefix}.{key}", values[key], schema["description"], when_set)
+            when_set = schema.get("anyOf", schema.get("oneOf", [schema]))[0]
+            name, value = f"{prefix}.{key}", values[key]
+            if isinstance(value, dict):
+                for part, edges in value.items():
+                    yield Setting(f"{name}.{part}", edges, schema["description"], {"type": "array"})
+            else:
+                yield Setting(name, value, schema["description"], when_set)
 
 
 def nested(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
+Numbers = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Boxes = NDArray[np.float64]
+"""(n, 4), as in `Box`."""
 Answer = Literal["yes", "no"]
 
 
@@ -136,6 +140,22 @@ class Position(NamedTuple):
         return math.hypot(*self)
 
 
+class Mounting(NamedTuple):
+    pitch_rad: float
+    """How far the camera looks down."""
+    height_m: float
+    upside_down: bool
+
+    def axes(self) -> Numbers:
+        """Rows are the optical frame's axes, as (ahead, left, up)."""
+        sine, cosine, flip = (
+            math.sin(self.pitch_rad),
+            math.cos(self.pitch_rad),
+            -1 if self.upside_down else 1,
+        )
+        return np.array([[0, -flip, 0], [-flip * sine, 0, -flip * cosine], [cosine, 0, -sine]])
+
+
 class Pedestrian(NamedTuple):
     box: Box
     score: float
@@ -167,6 +187,9 @@ class Observation:
     """Candidates, before any filter."""
     heat: tuple[HeatMap, ...] = ()
     motion: Motion | None = None
+    mounting: Mounting | None = None
+    """None unless people can be placed on the road."""
+    upside_down: bool = False
 
     def voided(self, reason: Reason) -> "Observation":
         """The same regions, with nothing seen in them."""
@@ -180,7 +203,7 @@ class Verdict:
     state: State
     reason: Reason | None
     score: Score | None
-    changed_by: Literal["thv2", "plausibility", "watchdog"] | None = None
+    changed_by: Literal["thv2", "plausibility", "box", "watchdog"] | None = None
     """The filter that overruled this frame's vote, if one did."""
 
 
@@ -193,3 +216,5 @@ class FrameResult:
     pedestrians: tuple[Pedestrian, ...] = ()
     thresholds: Mapping[str, Thresholds] = field(default_factory=dict, compare=False)
     """Those that the verdicts were judged by."""
+    doubted: tuple[Pedestrian, ...] = field(default=(), compare=False)
+    """Possible pedestrians in `unknown` regions."""

@@ -8,9 +8,6 @@ from scenes import ROOT, excerpt, read_lines, run, save_images
 
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.images import read_image
-from metatoken_node.vlm.encoder import Encoder
-
-FEW = [("jaad-0004", [0, 30, 36]), ("jaad-0044", [12, 60, 66]), ("jaad-0048", [0, 48, 54])]
 
 
 def test_replay_writes_the_contracts_lines_and_a_video(data, tmp_path):
@@ -26,15 +23,10 @@ def test_replay_writes_the_contracts_lines_and_a_video(data, tmp_path):
     assert (region["state"], region["reason"]) == ("pedestrian", None)
     wrong = {"yes": 1 - region["p_pedestrian"], "no": region["p_pedestrian"]}[region["answer"]]
     assert region["p_hallucination"] == pytest.approx(wrong, abs=1e-3)
-    assert lines[0]["pedestrians"] == [
-        {
-            "box": region["box"],
-            "score": region["p_pedestrian"],
-            "track_id": None,
-            "distance_m": None,
-            "position_m": None,
-        }
-    ]
+    first, second = (line["pedestrians"][0] for line in lines)
+    assert first.keys() == {"box", "score", "track_id", "distance_m", "position_m"}
+    assert (first["track_id"], second["track_id"], first["distance_m"]) == (1, 1, None)
+    assert 640 < first["box"][0] < first["box"][2] < first["box"][0] + 100
     frames = list(open_recording(tmp_path / "out" / "annotated.mp4"))
     assert [frame.stamp_ns for frame in frames] == [0, 100_000_000]
     redness = frames[0].image[380:500, :, 0].astype(int) - frames[0].image[380:500, :, 2]
@@ -89,24 +81,6 @@ def test_preview_draws_the_calibrated_horizon_without_the_model(tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True)
     column = read_image(tmp_path / "preview.png")[:, 600].astype(int)
     assert (column[:, 2] - column[:, 0]).argmax() == pytest.approx(360 - 800 * 0.0875, abs=2)
-
-
-def test_calibrate_fits_a_bundle_that_evaluate_uses_from_the_cache(
-    data, model, tmp_path, monkeypatch, capsys
-):
-    (tmp_path / "metatoken").mkdir()
-    (tmp_path / "metatoken" / "models").symlink_to(model.store.folder.parent)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    drives = [excerpt(data / "driving" / name, tmp_path / name, frames) for name, frames in FEW]
-    bundle = tmp_path / "my.bundle"
-    assert run("calibrate", *drives, "--out", bundle, "--variations", 1) == 0
-    capsys.readouterr()
-
-    monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("the model ran again"))
-    assert run("evaluate", *drives, "--bundle", bundle, "--json") == 0
-    figures = json.loads(capsys.readouterr().out)
-    assert figures["detector"]["all"]["f1"] > figures["position only"]["all"]["f1"]
-    assert figures["position only"]["close"]["false_clear"] == 1
 
 
 def test_prepare_then_doctor_names_a_deadline_that_is_too_short(tmp_path, capsys):

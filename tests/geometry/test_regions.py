@@ -3,7 +3,8 @@ import pytest
 from scenes import LEVEL
 
 from metatoken_node import MetaTokenError
-from metatoken_node.geometry.mosaic import SLOTS, compose, patch_boxes, patch_overlap, resized
+from metatoken_node.geometry.mosaic import MOSAIC, TILES, resized
+from metatoken_node.geometry.overlap import covered
 from metatoken_node.geometry.regions import Framing, adjoin
 from metatoken_node.types import Box, Region
 
@@ -49,19 +50,36 @@ def test_each_region_fills_its_own_slot():
     image, regions = np.zeros((481, 641, 3), np.uint8), LEVEL.regions(641, 481)
     for shade, region in enumerate(regions, 1):
         image[region.box.window()] = shade
-    mosaic = compose(image, regions)
-    assert [set(mosaic[slot.window()].flat) for slot in SLOTS.values()] == [{1}, {2}, {3}, {4}]
+    mosaic = MOSAIC.compose(image, regions)
+    assert [set(mosaic[slot.window()].flat) for slot in MOSAIC.slots.values()] == [
+        {1},
+        {2},
+        {3},
+        {4},
+    ]
 
 
 def test_patches_map_back_to_the_pixels_that_they_show():
     image, regions = np.zeros((720, 1280, 3), np.uint8), LEVEL.regions(1280, 720)
     person = Box(600, 400, 700, 560)
     image[person.window()] = 255
-    shown = compose(image, regions)[..., 0].reshape(32, 16, 32, 16).mean(axis=(1, 3)) / 255
-    assert patch_overlap(patch_boxes(regions), person) == pytest.approx(shown, abs=0.02)
+    shown = MOSAIC.compose(image, regions)[..., 0].reshape(32, 16, 32, 16).mean(axis=(1, 3)) / 255
+    assert covered(MOSAIC.patch_boxes(regions), person).reshape(32, 32) == pytest.approx(
+        shown, abs=0.02
+    )
 
 
 def test_shrinking_one_side_while_enlarging_the_other_does_not_alias():
     stripes = np.zeros((1536, 200, 3), np.uint8)
     stripes[::8] = 255
     assert resized(stripes, 512, 192) == pytest.approx(32, abs=2)
+
+
+@pytest.mark.parametrize("layout", [MOSAIC, TILES])
+def test_a_patchs_neighbours_touch_it_in_the_frame_across_every_seam(layout):
+    boxes = layout.patch_boxes(Framing.level(0.5).regions(1280, 800))
+    right, below = layout.neighbours(((0, 1), (1, 0))).T
+    assert (right < 0).tolist() == (boxes[:, 2] == 1280).tolist()
+    assert (below < 0).tolist() == (boxes[:, 3] == 800).tolist()
+    assert boxes[right, 0][right >= 0] == pytest.approx(boxes[right >= 0, 2])
+    assert boxes[below, 1][below >= 0] == pytest.approx(boxes[below >= 0, 3])

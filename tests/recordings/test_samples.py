@@ -7,8 +7,10 @@ import pytest
 from metatoken_node import MetaTokenError
 from metatoken_node.config import CameraConfig
 from metatoken_node.geometry.camera import frame_camera
+from metatoken_node.geometry.ground import Ground
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.calibration import configured_lens
+from metatoken_node.types import Box
 
 
 def focus(lens):
@@ -93,3 +95,17 @@ def test_waymo_v1(data, camera, height, pedestrians, cyclists):
 def test_waymo_v2_without_images_says_so(data, part):
     with pytest.raises(MetaTokenError, match="camera_image"):
         open_recording(data / "formats/waymo/v2" / part)
+
+
+def test_kittis_boxes_are_placed_near_their_lidar_positions(data):
+    recording = open_recording(data / "formats/kitti_tracking")
+    ground = Ground.of(recording.mounted(CameraConfig()), recording.lens, (1224, 370))
+    rows = map(
+        str.split, (data / "formats/kitti_tracking/label_02/0016.txt").read_text().splitlines()
+    )
+    for row in (each for each in rows if each[2] == "Pedestrian"):
+        placed = ground.position(Box(*map(float, row[6:10])))
+        assert placed.ahead_m == pytest.approx(float(row[15]), rel=0.3)
+        assert placed.left_m / placed.ahead_m == pytest.approx(
+            -float(row[13]) / float(row[15]), abs=0.02
+        )

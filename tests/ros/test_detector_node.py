@@ -1,4 +1,5 @@
 import array
+import json
 import math
 import signal
 import subprocess
@@ -6,7 +7,7 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from scenes import excerpt, read_lines, save_images
+from scenes import excerpt, read_lines, run, save_images
 
 pytest.importorskip(
     "metatoken_msgs", reason="needs ROS 2 and the workspace that scripts/test builds"
@@ -14,7 +15,8 @@ pytest.importorskip(
 from containers import write_waymo_v2
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from metatoken_msgs.msg import RegionVerdictArray
+from metatoken_msgs.msg import Observation, RegionVerdictArray
+from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from ros.rig import Rig, is_unknown
@@ -23,12 +25,14 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
 from metatoken_node.cli.main import main
-from metatoken_node.messages.reading import read_verdicts, to_ns
+from metatoken_node.config import ModelConfig
+from metatoken_node.messages.reading import read_observation, read_verdicts, to_ns
 from metatoken_node.outputs.jsonl import json_line
 from metatoken_node.recordings.bags.storage import Bag
 from metatoken_node.recordings.ros_images import compressed_pixels, raw_pixels
 from metatoken_node.ros.messages import build
 from metatoken_node.scoring.bundle import shipped_bundle
+from metatoken_node.types import Motion
 
 pytestmark = pytest.mark.ros
 FRONT = "metatoken_detector: front"
@@ -79,15 +83,20 @@ def test_a_drive_over_dds_gets_the_verdicts_that_replay_gives(data, tmp_path):
                 assert [each.bbox for each in message.detections] == boxes
 
 
-def test_the_player_gives_the_detector_a_waymo_cameras_calibration(streets, tmp_path):
+def test_the_player_gives_a_waymo_cameras_calibration_to_a_detector_with_the_grid(
+    streets, tmp_path
+):
     source = write_waymo_v2(tmp_path / "in", streets[:2])
-    assert main(["replay", str(source), "--out", str(tmp_path)]) == 0
-    parameters = {"use_sim_time": True, "player": {"recording": str(source)}}
+    cameras = {"front": {"regions": "grid"}}
+    (tmp_path / "c.yaml").write_text(json.dumps({"cameras": cameras}))
+    assert run("replay", source, "--out", tmp_path, "--config", tmp_path / "c.yaml") == 0
+    parameters = {"use_sim_time": True, "player": {"recording": str(source)}, "cameras": cameras}
     with Rig(parameters | {"filter": {"deadline_s": 30}}) as rig:
         player, *_ = [rig.start(name) for name in ("player", "detector", "filter")]
         rig.until(lambda: player.poll() is not None, 120)
         rig.spin(0.3)
     received = [read_verdicts(each) for each in rig.verdicts["front"] if each.from_image]
+    assert len(received[0].verdicts) == 15
     assert received[0].horizon == pytest.approx(0.49, abs=0.02)
     assert (
         "".join(map(json_line, range(2), received)) == (tmp_path / "detections.jsonl").read_text()
@@ -101,10 +110,10 @@ class TestLiveCameras:
     @classmethod
     def rig(cls, streets):
         cameras = {
-            "front": {"pitch_deg": 0},
+            "front": {"pitch_deg": 0, "odometry_topic": "odom"},
             "rear": {
                 "topic": "back/image/compressed",
-                "bundle": str(shipped_bundle("smolvlm-256m")),
+                "bundle": str(shipped_bundle(ModelConfig())),
             },
             "lost": {"topic": "/no/such_topic"},
         }
@@ -145,6 +154,19 @@ class TestLiveCameras:
         rig.status(FRONT, "not finite")
         self.calibrate(rig, 163.2)
         assert self.see(rig).horizon == pytest.approx(0.6)
+
+    def test_odometry_goes_with_the_observation_while_it_is_fresh(self, rig):
+        heard = rig.listen(Observation, "metatoken/front/observations", [])
+        odometry = rig.node.create_publisher(Odometry, "odom", 1)
+        rig.until(odometry.get_subscription_count)
+        rig.spin(0.5)
+        odometry.publish(build.odometry(rig.header(0.3), Motion(8.0, 0.1)))
+        rig.spin(0.3)
+        self.see(rig)
+        rig.spin(1)
+        self.see(rig)
+        rig.until(lambda: len(heard) == 2)
+        assert [read_observation(each).motion for each in heard] == [(8.0, 0.1), None]
 
     def test_a_truncated_image_is_a_fault_and_the_next_is_seen_and_drawn(self, rig):
         assert is_unknown(self.see(rig, lambda message: message.data.pop()), "fault")

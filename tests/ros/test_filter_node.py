@@ -1,7 +1,9 @@
 import math
 import signal
 import subprocess
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from scenes import DOUBT, NO, STRONG, observation
 
@@ -13,9 +15,11 @@ from rcl_interfaces.msg import Parameter, ParameterType, ParameterValue
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.qos import DurabilityPolicy
 from ros.rig import Rig, is_unknown
+from sensor_msgs.msg import PointCloud2
 
 from metatoken_node.messages.reading import to_ns
 from metatoken_node.ros.messages import build
+from metatoken_node.types import Box, Mounting, Pedestrian, Position, Reason
 
 pytestmark = pytest.mark.ros
 STATUS = "metatoken_filter: front"
@@ -135,3 +139,31 @@ def test_the_watchdog_fires_while_simulated_time_stands_still():
         publisher.publish(build.observation(header, observation(NO), 0))
         assert rig.verdict_for(header, "sim").regions[0].state == RegionVerdict.CLEAR
         rig.until(lambda: is_unknown(rig.verdicts["sim"][-1], "stale"))
+
+
+def test_points_stand_where_the_pedestrian_does_and_are_withheld_when_blind():
+    person = Pedestrian(Box(100, 200, 130, 280), 0.9, None, Position(10.0, 2.0))
+    regions = {"regions": {"a": [0.0, 0.0, 1.0, 1.0]}}
+    with Rig({"cameras": {"front": {"horizon": 0.5}, "rear": regions}}) as rig:
+        rig.start("filter")
+        clouds = rig.listen(PointCloud2, "metatoken/front/points", [])
+        publisher = rig.connect(
+            rig.node.create_publisher(Observation, "metatoken/front/observations", 10)
+        )
+        assert [
+            each.region.name for each in rig.until(lambda: rig.verdicts["rear"])[0].regions
+        ] == ["a"]
+        headers = []
+        for scores, people in (((STRONG,), (person,)), ((NO, Reason.BLIND), ()), ((NO,), ())):
+            seen = replace(observation(*scores), people=people, mounting=Mounting(0.0, 1.5, False))
+            headers.append(rig.header())
+            publisher.publish(build.observation(headers[-1], seen, 0))
+            rig.verdict_for(headers[-1])
+        rig.until(lambda: len(clouds) == 2)
+    assert [(each.header, each.width > 0) for each in clouds] == [
+        (headers[0], True),
+        (headers[2], False),
+    ]
+    right, down, ahead = np.frombuffer(clouds[0].data, "<f4").reshape(-1, 3).T
+    assert (right.mean(), ahead.mean()) == pytest.approx((-2, 10))
+    assert np.sum((1.5 - down > 0.05) & (1.5 - down < 0.5)) >= 4

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from metatoken_node import MetaTokenError
+from metatoken_node.config import ModelConfig
 from metatoken_node.scoring.bundle import Binding, Bundle, shipped_bundle
 from metatoken_node.scoring.meta_model import MetaModel
 
-SHIPPED = shipped_bundle("smolvlm-256m")
+SHIPPED = shipped_bundle(ModelConfig())
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +32,11 @@ def test_a_bundle_round_trips_and_holds_no_pickle(binding, tmp_path):
     bundle.save(tmp_path / "copy.bundle")
     copy = Bundle.load(tmp_path / "copy.bundle", binding)
     assert (copy.manifest, copy.trees) == (bundle.manifest, bundle.trees)
-    assert np.array_equal(copy.evidence.hidden_weight, bundle.evidence.hidden_weight)
+    assert np.array_equal(
+        copy.evidence.refiner.hidden_weight, bundle.evidence.refiner.hidden_weight
+    )
     names = zipfile.ZipFile(SHIPPED).namelist()
-    assert names == ["manifest.json", "meta_model.txt", "evidence.safetensors"]
+    assert {name.partition(".")[2] for name in names} == {"json", "txt", "safetensors"}
 
 
 def test_the_shipped_bundle_is_fitted_on_jaad_and_coco_alone(binding):
@@ -58,9 +61,9 @@ def test_a_mismatch_is_refused_naming_only_what_differs(binding, change):
 
 def test_a_later_format_is_refused(binding, tmp_path):
     def later(content):
-        return json.dumps(json.loads(content) | {"format_version": 2})
+        return json.dumps(json.loads(content) | {"format_version": 99})
 
-    with pytest.raises(MetaTokenError, match="has bundle format 2"):
+    with pytest.raises(MetaTokenError, match="has bundle format 99"):
         Bundle.load(rewritten(tmp_path / "b", "manifest.json", later), binding)
 
 
@@ -73,7 +76,7 @@ def test_a_damaged_file_is_refused(binding, tmp_path):
 
 
 def test_missing_and_non_finite_features_get_no_probability(binding):
-    trees = Bundle.load(SHIPPED, binding).trees
+    trees = Bundle.load(SHIPPED, binding).trees["regions"]
     whole = dict.fromkeys(lightgbm.Booster(model_str=trees).feature_name(), 0.0)
     rows = [whole, whole | {"E": math.nan}, whole | {"E": math.inf}, {"E": 0.0}]
     assert list(np.isnan(MetaModel(trees, 1, 0).p_pedestrian(rows))) == [False, True, True, True]

@@ -2,9 +2,7 @@ from math import log
 
 import numpy as np
 import pytest
-from scenes import LEVEL
 
-from metatoken_node.scoring.evidence import evidence_features
 from metatoken_node.scoring.features import Mention, Step, answer_features, metatoken_features
 
 P = np.array([0.5, 0.3, 0.15, 0.05])
@@ -45,14 +43,3 @@ def test_the_sequence_score_is_defined_on_the_first_token():
 
 def test_an_answer_leaves_out_constant_and_duplicate_features():
     assert set(answer_features(LOGITS, ATTENTION)) == {"A0_0", "A0_1", "L", "V", "E", "M"}
-
-
-def test_evidence_belongs_to_its_region_and_informs_the_one_below():
-    evidence = np.full((32, 32), -5, np.float32)
-    evidence[22:24, 4] = 3, 2  # The lowest two rows of far_right.
-    far_left, far_right, close_left, close_right = evidence_features(
-        evidence, LEVEL.regions(1280, 720)
-    )
-    assert (far_right["evidence_1"], far_right["evidence_upright"]) == (3, 2)
-    assert (close_right["evidence_1"], close_right["evidence_above"]) == (-5, 2)
-    assert set(far_left.values()) == set(close_left.values()) == {-5}

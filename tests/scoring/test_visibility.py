@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scenes import LEVEL, noisy
 
-from metatoken_node.geometry.mosaic import compose
+from metatoken_node.geometry.mosaic import MOSAIC
 from metatoken_node.geometry.regions import Framing
 from metatoken_node.recordings import first_images, open_recording
 from metatoken_node.scoring.visibility import is_blind
@@ -11,7 +11,7 @@ from metatoken_node.scoring.visibility import is_blind
 
 def blindness(image, framing=LEVEL):
     regions = framing.regions(*image.shape[1::-1])
-    mosaic = compose(image, regions)
+    mosaic = MOSAIC.compose(image, regions)
     return [is_blind(mosaic, region) for region in regions]
 
 

@@ -58,13 +58,17 @@ def test_each_filter_can_be_turned_off():
     ("times_s", "last"),
     [
         ([0, 1 / 30, 2 / 30], "pedestrian"),
-        ([0, 1, 2], "pedestrian"),
+        ([0, 1, 2], "doubtful"),
         ([0, 1, 60], "clear"),
         ([5, 6, 5.5], "clear"),
     ],
 )
 def test_votes_expire_with_time_and_reset_when_it_goes_back(times_s, last):
     assert first_region([STRONG, STRONG, NO], times_s).split()[-1] == last
+
+
+def test_after_a_long_gap_a_hold_needs_some_support_in_this_frame():
+    assert first_region([STRONG, STRONG, DOUBT], [0, 1, 2]).endswith("pedestrian")
 
 
 def test_a_verdict_names_the_filter_that_changed_it():

@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from metatoken_node import MetaTokenError
-from metatoken_node.training.calibration import assign_folds
-from metatoken_node.training.meta_fit import fit_answer_prior, fit_calibration, fit_thresholds
-from metatoken_node.training.metrics import Figures
+from metatoken_node.training.fitting import assign_folds
+from metatoken_node.training.meta_fit import fit_answer_prior, fit_calibration
+from metatoken_node.training.thresholds import drives_for_guarantee, fit_thresholds, risk_controlled
 from metatoken_node.training.views import PlannedView
 
 
 def plans(*groups):
-    return [PlannedView(group, not group.startswith("photos"), None) for group in groups]
+    return [
+        PlannedView(group, "made" if "photos" in group else "recorded", None) for group in groups
+    ]
 
 
 def test_no_drive_is_split_between_folds():
@@ -44,6 +47,18 @@ def test_the_answer_prior_parts_a_model_that_always_says_yes():
     assert 2 < fit_answer_prior(np.array([1, 2, 3, 4.0]), np.array([0, 0, 1, 1], bool)) <= 3
 
 
-def test_unknown_costs_recall_but_is_no_false_clear():
-    truth, pedestrian, clear = np.array([[1, 1, 1, 1, 0], [1, 1, 0, 0, 1], [0, 0, 1, 0, 0]], bool)
-    assert Figures.of(truth, pedestrian, clear) == Figures(5, 4, 2 / 3, 0.5, 4 / 7, 0.25, 0.2)
+def test_two_percent_takes_49_drives_and_with_fewer_nothing_is_clear():
+    assert [drives_for_guarantee(each) for each in (0.02, 0.05, 0.1, 0.03)] == [49, 19, 9, 33]
+    p, drives = np.linspace(0.3, 0.9, 49), np.arange(49).astype(str)
+    assert risk_controlled(p, drives, 0.02) == 0.3
+    assert risk_controlled(p[1:], drives[1:], 0.02) == 0
+
+
+def test_risk_control_holds_for_a_new_drive_where_a_quantile_does_not():
+    random, controlled, empirical = np.random.default_rng(6), [], []
+    for _ in range(600):
+        p = expit(random.normal(0, 2, (13, 1)) + random.normal(0, 0.5, (13, 20)))
+        drives = np.arange(12).repeat(20).astype(str)
+        controlled.append(np.mean(p[12] < risk_controlled(p[:12].ravel(), drives, 0.1)))
+        empirical.append(np.mean(p[12] < np.quantile(p[:12], 0.1)))
+    assert 0.04 < np.mean(controlled) <= 0.1 < np.mean(empirical)

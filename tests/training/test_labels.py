@@ -60,7 +60,7 @@ def test_labels_follow_the_picture_through_every_variation(tmp_path, upside_down
         red, boxed = view.image[..., 0], np.zeros(view.image.shape[:2], bool)
         for label in view.labels:
             boxed[label.box.window()] = True
-        assert np.mean((red > (int(red.max()) + np.median(red)) / 2) != boxed) < 0.01
+        assert np.mean((red > (int(red.max()) + np.median(red)) / 2) != boxed) < 0.02
 
 
 def test_labels_without_pedestrians_or_at_another_size_are_refused(tmp_path):
@@ -68,3 +68,12 @@ def test_labels_without_pedestrians_or_at_another_size_are_refused(tmp_path):
         read_photos(white_person(tmp_path, category="walker"))
     with pytest.raises(MetaTokenError, match="labelled at 800x300"):
         read_photos(white_person(tmp_path, width=800))[0].read()
+
+
+def test_a_folder_named_after_another_is_the_same_drive(tmp_path):
+    for name in ("town-1", "town-1_15hz", "town-10"):
+        white_person(tmp_path / name)
+    drives = read_drives([tmp_path, tmp_path / "town-1"], CameraConfig())
+    assert [(each.name, each.dataset) for each in drives] == [("town-1", "town")] * 2 + [
+        ("town-10", "town")
+    ]

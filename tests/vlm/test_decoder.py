@@ -9,7 +9,7 @@ from scenes import LEVEL
 
 from metatoken_node import MetaTokenError
 from metatoken_node.config import ModelConfig
-from metatoken_node.geometry.mosaic import compose
+from metatoken_node.geometry.mosaic import MOSAIC
 from metatoken_node.vlm import tensor_export
 from metatoken_node.vlm.decoder import Decoder
 
@@ -27,7 +27,7 @@ def resident_mb():
 
 
 def test_a_frame_does_not_depend_on_those_before_it_and_memory_stays_flat(model, streets):
-    mosaics = [compose(image, LEVEL.regions(640, 272)) for image in streets[:3]]
+    mosaics = [MOSAIC.compose(image, LEVEL.regions(640, 272)) for image in streets[:3]]
     first = model.ask(mosaics[0])
     model.ask(mosaics[1])
     before = resident_mb()

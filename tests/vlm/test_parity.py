@@ -8,7 +8,7 @@ from scenes import LEVEL
 
 from metatoken_node.benchmark.baseline import Baseline
 from metatoken_node.config import ModelConfig
-from metatoken_node.geometry.mosaic import compose
+from metatoken_node.geometry.mosaic import MOSAIC
 from metatoken_node.types import Box, Region
 from metatoken_node.vlm.model import VisionLanguageModel
 
@@ -35,7 +35,7 @@ def original(exact):
 
 @pytest.fixture(scope="module")
 def mosaic(street):
-    return compose(street, LEVEL.regions(640, 272))
+    return MOSAIC.compose(street, LEVEL.regions(640, 272))
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,9 @@ def test_each_region_of_the_batch_matches_its_own_pass(exact, original, mosaic, 
     assert [each.image_attention.shape for each in predictions] == [
         (3, 9, count) for count in (24, 24, 8, 8)
     ]
-    for ours, window in zip(predictions, exact.token_windows, strict=True):
+    for ours, window in zip(
+        predictions, [slot.window(64) for slot in MOSAIC.slots.values()], strict=True
+    ):
         theirs = run_original(original, exact, vision[0][window])
         logits = theirs.logits[0, -1].numpy()
         assert np.corrcoef(ours.logits, logits)[0, 1] > 0.998

@@ -10,8 +10,7 @@ from pathlib import Path
 from metatoken_node.benchmark.timing import noise_frames, time_each
 from metatoken_node.config import Config
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.regions import Framing
-from metatoken_node.pipeline import Perception
+from metatoken_node.perception import Perception
 from metatoken_node.vlm.model import VisionLanguageModel
 from metatoken_node.vlm.providers import RUNTIME_NAMES, gpu_identity
 
@@ -99,7 +98,7 @@ def _cameras(config: Config, model: VisionLanguageModel) -> Iterator[Finding]:
 
 def _latency(config: Config, perception: Perception) -> Finding:
     images = list(noise_frames(_TIMED_FRAMES))
-    seconds = max(time_each(lambda image: perception.observe(image, Framing()), images, "Timing"))
+    seconds = max(time_each(perception.observe, images, "Timing"))
     # A verdict is one inference old when it is published, and must last a round of all cameras.
     needed_s = seconds * (len(config.cameras) + 1) + _TRANSPORT_S
     deadline_s = config.filter.deadline_s

@@ -1,27 +1,70 @@
 """metatoken calibrate"""
 
+import logging
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 
-from metatoken_node.cli.console import chosen_camera, guard_file, load_config, print_figures
-from metatoken_node.errors import needing_extra
+from metatoken_node.cli.console import chosen_camera, guard_file, load_config
+from metatoken_node.errors import MetaTokenError, needing_extra
+from metatoken_node.scoring.bundle import Binding, Bundle, shipped_bundle
 from metatoken_node.training.cached_model import CachedModel
 from metatoken_node.training.collages import photo_views, staged_views
-from metatoken_node.training.labels import read_drives, read_photos
+from metatoken_node.training.labels import Drive, read_drives, read_photos
+from metatoken_node.training.samples import Sample, run_model
 from metatoken_node.training.views import drive_views
+
+with needing_extra("train", "calibrate"):
+    from metatoken_node.evaluation.comparison import compare_bundles
+    from metatoken_node.evaluation.printing import print_tables
+    from metatoken_node.training.calibration import recalibrate
+    from metatoken_node.training.fitting import fit_bundle
+
+_log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
-    with needing_extra("train", "calibrate"):
-        from metatoken_node.training.calibration import calibrate
-
-    config, variations = load_config(arguments), arguments.variations
+    config = load_config(arguments)
     guard_file(arguments)
     camera = chosen_camera(config, arguments)
-    drives = read_drives(arguments.drives, camera, arguments.fps, arguments.topic)
+    drives, checks = (
+        read_drives(paths, camera, arguments.fps, arguments.topic)
+        for paths in (arguments.drives, arguments.check_on)
+    )
+    if shared := {each.name for each in drives} & {each.name for each in checks}:
+        raise MetaTokenError(f"--check-on: {min(shared)} is among the drives to fit on")
+    with closing(CachedModel(config.model)) as model:
+        base = None
+        if not (arguments.refit or arguments.photos or checks):
+            try:
+                base = Bundle.load(camera.bundle or shipped_bundle(config.model), Binding.of(model))
+            except MetaTokenError:
+                if camera.bundle:
+                    raise
+                _log.info("No shipped bundle suits these settings, so a whole one is fitted")
+        if base:
+            bundle = _recalibrated(base, drives, model, arguments.miss_budget)
+        else:
+            bundle = _fitted(drives, checks, model, arguments)
+    bundle.save(arguments.out)
+    print(f"{bundle.manifest.miss_budget}\nBundle: {arguments.out}")
+
+
+def _recalibrated(
+    base: Bundle, drives: Sequence[Drive], model: CachedModel, budget: float
+) -> Bundle:
+    bundle, before, after = recalibrate(base, _recorded(drives, model), model.layout, budget)
+    print_tables([compare_bundles(before, after)])
+    return _noting(bundle, thresholds_from=_names(drives))
+
+
+def _fitted(
+    drives: Sequence[Drive], checks: Sequence[Drive], model: CachedModel, arguments: Namespace
+) -> Bundle:
+    variations, sources = arguments.variations, _names(drives)
     plans = [drive_views(drive, variations) for drive in drives]
-    sources = sorted({drive.name for drive in drives})
     if arguments.photos:
         photos = [
             photo
@@ -30,10 +73,19 @@ def run(arguments: Namespace) -> None:
         ]
         plans.append(photo_views(photos, variations))
         plans += [staged_views(drive, photos, variations) for drive in drives]
-        sources.append(f"{arguments.photos.resolve().name} ({len(photos)} photos)")
-    with closing(CachedModel(config.model)) as model:
-        bundle, figures = calibrate(chain(*plans), model, arguments.miss_budget, sources)
-    bundle.save(arguments.out)
-    print("Out of fold and before filters, on the views that set the thresholds:")
-    print_figures(figures)
-    print(f"Bundle: {arguments.out}")
+        sources += (f"{arguments.photos.resolve().name} ({len(photos)} photos)",)
+    samples, checked = run_model(chain(*plans), model), _recorded(checks, model)
+    bundle = fit_bundle(samples, checked, Binding.of(model), model.layout, arguments.miss_budget)
+    return _noting(bundle, fitted_on=sources, thresholds_from=_names([*drives, *checks]))
+
+
+def _recorded(drives: Sequence[Drive], model: CachedModel) -> list[Sample]:
+    return run_model(chain(*(drive_views(drive, 0) for drive in drives)), model)
+
+
+def _names(drives: Sequence[Drive]) -> tuple[str, ...]:
+    return tuple(sorted({drive.title for drive in drives}))
+
+
+def _noting(bundle: Bundle, **sources: tuple[str, ...]) -> Bundle:
+    return replace(bundle, manifest=bundle.manifest.model_copy(update=sources))

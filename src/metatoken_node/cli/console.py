@@ -1,4 +1,4 @@
-"""What the commands share: their settings, their guard on earlier results, and their tables."""
+"""What the commands share: their settings, their guard on earlier results."""
 
 from argparse import Namespace
 from collections.abc import Mapping
@@ -6,8 +6,9 @@ from pathlib import Path
 
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.geometry.camera import Lens
+from metatoken_node.geometry.ground import Ground
 from metatoken_node.recordings import Recording, Selection, open_recording
-from metatoken_node.training.metrics import Figures
 from metatoken_node.types import State
 
 
@@ -49,13 +50,7 @@ def print_states(states: Mapping[State, int]) -> None:
     print("Region verdicts:", ", ".join(f"{states[state]} {state.value}" for state in State))
 
 
-def print_figures(rows: Mapping[str, Figures]) -> None:
-    def show(value: float | None, style: str) -> str:
-        return "-" if value is None else format(value, style)
-
-    line = "{:<22}{:>8}{:>10}{:>11}{:>8}{:>7}{:>13}{:>9}".format
-    print(line("", "regions", "positive", "precision", "recall", "F1", "false clear", "unknown"))
-    for name, row in rows.items():
-        scores = (show(value, ".3f") for value in (row.precision, row.recall, row.f1))
-        shares = (show(value, ".1%") for value in (row.false_clear, row.unknown))
-        print(line(name, row.regions, row.positives, *scores, *shares))
+def print_clear_range(camera: CameraConfig, lens: Lens | None, size: tuple[int, int]) -> None:
+    if ground := Ground.of(camera, lens, size):
+        ranges = (f"{text} ({who})" for who, text in ground.clear_ranges(camera.bonnet).items())
+        print("Straight ahead, clear was validated from", " and ".join(ranges))

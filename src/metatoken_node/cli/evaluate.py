@@ -1,28 +1,58 @@
 """metatoken evaluate"""
 
-import json
 from argparse import Namespace
-from contextlib import closing
-from dataclasses import asdict
+from contextlib import ExitStack, closing
 
-from metatoken_node.cli.console import chosen_camera, chosen_frames, load_config, print_figures
-from metatoken_node.pipeline import Perception
+from metatoken_node.cli.console import chosen_camera, chosen_frames, guard_results, load_config
+from metatoken_node.errors import needing_extra
+from metatoken_node.evaluation.printing import print_json, print_tables
+from metatoken_node.evaluation.recipes import Recipe, paper_model
+from metatoken_node.evaluation.runs import Runner
+from metatoken_node.perception import Perception
 from metatoken_node.training.cached_model import CachedModel
-from metatoken_node.training.evaluation import evaluate
 from metatoken_node.training.labels import read_drives
+
+with needing_extra("train", "evaluate"):
+    from metatoken_node.evaluation import people, plots, regions
+    from metatoken_node.evaluation.methods import ScoredRegions
+    from metatoken_node.evaluation.paper import paper_tables
 
 
 def run(arguments: Namespace) -> None:
     config = load_config(arguments)
     camera = chosen_camera(config, arguments)
+    guard_results(arguments, *(arguments.plots / name for name in plots.NAMES if arguments.plots))
     drives = read_drives(arguments.drives, camera, arguments.fps, arguments.topic)
-    with closing(CachedModel(config.model)) as model:
-        methods = evaluate(
-            drives, chosen_frames(arguments), Perception(model, camera), config.filter
-        )
-    if arguments.json:
-        print(json.dumps(methods, default=asdict, indent=2))
-    else:
-        print_figures(
-            {f"{name}, {band}": row for name, rows in methods.items() for band, row in rows.items()}
-        )
+    reference = paper = None
+    if arguments.reference:
+        from metatoken_node.training.reference import ReferenceDetector
+
+        reference = ReferenceDetector().people
+    with ExitStack() as models:
+        model = models.enter_context(closing(CachedModel(config.model)))
+        perception = Perception(model, camera)
+        if arguments.recipe:
+            paper = Recipe(
+                models.enter_context(
+                    closing(CachedModel(paper_model(config.model, arguments.recipe)))
+                )
+            )
+        ours = Recipe(model, perception.scorer.bundle.manifest.answer_prior)
+        runner = Runner(perception, ours, paper, reference, arguments.horizon_error)
+        runs = runner.run(drives, chosen_frames(arguments))
+    scored, filters = ScoredRegions.of(runs), config.filter
+    by_method = regions.outcomes_by_method(scored, filters)
+    recipe = f"the recipe {arguments.recipe}" if paper else "our prompt, less its bias"
+    (print_json if arguments.json else print_tables)(
+        [
+            *paper_tables(runs, filters, recipe),
+            regions.method_table(scored, by_method),
+            regions.scene_table(scored, by_method),
+            regions.filter_table(runs, filters),
+            people.people_table(runs, filters),
+            people.box_table(runs, filters),
+            people.track_table(runs, filters),
+        ]
+    )
+    if arguments.plots:
+        plots.draw_plots(by_method, arguments.plots)

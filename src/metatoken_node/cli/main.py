@@ -76,11 +76,22 @@ def build_parser() -> argparse.ArgumentParser:
     preview.set_defaults(fps=1)
     preview.add_argument("--out", type=Path, default=Path("preview.png"), metavar="IMAGE")
 
-    summary = "Fit a bundle on labelled drives."
-    calibrate = command("calibrate", summary, "drives", *camera, "--overwrite")
+    summary = "Make a bundle for a camera, and for a miss budget, from labelled drives."
+    calibrate = command("calibrate", summary, "drives", *camera, "--bundle", "--overwrite")
     calibrate.add_argument("--out", type=Path, required=True, metavar="BUNDLE")
     calibrate.add_argument(
-        "--photos", type=Path, metavar="DIR", help="also fit on still photos with COCO labels"
+        "--refit", action="store_true", help="fit the models too, not only scaling and thresholds"
+    )
+    calibrate.add_argument(
+        "--check-on",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="DRIVE",
+        help="refit, and also set thresholds on these drives",
+    )
+    calibrate.add_argument(
+        "--photos", type=Path, metavar="DIR", help="refit, on photos with COCO labels too"
     )
     calibrate.add_argument(
         "--hold-out",
@@ -90,21 +101,55 @@ def build_parser() -> argparse.ArgumentParser:
     )
     calibrate.add_argument(
         "--variations",
-        type=_within(1, 20, int),
+        type=_within(0, 20, int),
         default=2,
         metavar="N",
-        help="altered views of each frame and photo (default: %(default)s)",
+        help="in a refit, altered views of each frame and photo (default: %(default)s)",
     )
     calibrate.add_argument(
         "--miss-budget",
-        type=_within(0, 0.5),
+        type=_within(0.0001, 0.5),
         default=0.02,
         metavar="SHARE",
         help="the false-clear rate to accept (default: %(default)s)",
     )
 
     summary = "Score the detector on labelled drives."
-    command("evaluate", summary, "drives", *camera, *span, "--live-rate", "--bundle", "--json")
+    evaluate = command(
+        "evaluate",
+        summary,
+        "drives",
+        *camera,
+        *span,
+        "--live-rate",
+        "--bundle",
+        "--json",
+        "--overwrite",
+    )
+    evaluate.add_argument("--plots", type=Path, metavar="DIR", help="also draw two plots there")
+    evaluate.add_argument("--reference", action="store_true", help="also score DETR-R50")
+    evaluate.add_argument(
+        "--recipe",
+        type=str.lower,
+        choices=("paper", "paper-figure"),
+        help="fill the paper's tables by its own recipe, with either of its prompts",
+    )
+    evaluate.add_argument(
+        "--horizon-error",
+        type=_within(0.001, 0.15),
+        metavar="FRACTION",
+        help="also score near pedestrians with the horizon this far off",
+    )
+
+    summary = "Export a varied sample of frames as COCO, with boxes that DETR-R50 proposes."
+    label = command("label", summary, *recording, *span, "--out")
+    label.add_argument(
+        "--frames",
+        type=_within(1, 10_000, int),
+        default=200,
+        metavar="N",
+        help="default: %(default)s",
+    )
 
     bench = command(
         "bench", "Time the detector beside stock llama.cpp.", "--camera", "--topic", "--json"

@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import closing
 
 from metatoken_node.cli.console import load_config
-from metatoken_node.pipeline import Perception
+from metatoken_node.perception import Perception
 from metatoken_node.vlm.model import VisionLanguageModel
 
 

@@ -4,7 +4,13 @@ from argparse import Namespace
 
 from PIL import Image
 
-from metatoken_node.cli.console import chosen_camera, chosen_recording, guard_file, load_config
+from metatoken_node.cli.console import (
+    chosen_camera,
+    chosen_recording,
+    guard_file,
+    load_config,
+    print_clear_range,
+)
 from metatoken_node.errors import MetaTokenError, naming
 from metatoken_node.geometry.regions import check_frame_size
 from metatoken_node.outputs.drawing import previewed
@@ -26,4 +32,5 @@ def run(arguments: Namespace) -> None:
         check_frame_size(*image.shape[1::-1])
         picture = previewed(image, camera, lens)
     Image.fromarray(picture).save(arguments.out)
+    print_clear_range(camera, lens, (image.shape[1], image.shape[0]))
     print(f"Preview: {arguments.out}")

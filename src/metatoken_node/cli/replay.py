@@ -9,6 +9,7 @@ from metatoken_node.cli.console import (
     chosen_recording,
     guard_results,
     load_config,
+    print_clear_range,
     print_states,
 )
 from metatoken_node.outputs import results
@@ -29,5 +30,6 @@ def run(arguments: Namespace) -> None:
     config = config.model_copy(update={"cameras": {config.camera_name(arguments.camera): camera}})
     with Detector(config, lens=recording.lens) as detector:
         print_states(replay(recording, chosen_frames(arguments), detector, out))
+    print_clear_range(camera, detector.lens, detector.observation.size)
     print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")
     print(f"Video: {out / results.VIDEO}\nBag: {out / results.BAG}")

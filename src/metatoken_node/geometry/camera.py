@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from metatoken_node.config import LOWEST_HORIZON, CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.geometry.regions import Framing
-from metatoken_node.types import Box
+from metatoken_node.types import Box, Mounting
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 _UNTURNED = (1, 0, 0, 0, 1, 0, 0, 0, 1)
@@ -80,25 +80,39 @@ class Lens:
 
         Only for a lens from `for_images`.
         """
+        matrix, coefficients, turn = self._optics(rectified)
+        project = cv2.fisheye.projectPoints if self._is_fisheye(rectified) else cv2.projectPoints
+        pixels = project((rays @ turn.T)[:, None], np.zeros(3), np.zeros(3), matrix, coefficients)[
+            0
+        ]
+        return np.asarray(pixels.reshape(-1, 2) / self.size)
+
+    def rays(self, pixels: NDArray[np.float64], rectified: bool) -> NDArray[np.float64]:
+        """Pixels (n, 2) -> rays (n, 3) in the optical frame."""
+        matrix, coefficients, turn = self._optics(rectified)
+        undistort = (
+            cv2.fisheye.undistortPoints if self._is_fisheye(rectified) else cv2.undistortPoints
+        )
+        flat = undistort(pixels.astype(float)[:, None], matrix, coefficients).reshape(-1, 2)
+        return np.asarray(np.c_[flat, np.ones(len(flat))] @ turn)
+
+    def _is_fisheye(self, rectified: bool) -> bool:
+        return self.model == "equidistant" and not rectified
+
+    def _optics(self, rectified: bool) -> tuple[NDArray[np.float64], ...]:
+        """The camera matrix, the distortion, and the rotation from the optical frame."""
         if rectified:
-            rays = rays @ np.reshape(self.rectification, (3, 3)).T
-            matrix = np.reshape(self.projection, (3, 4))[:, :3].copy()
-        else:
-            matrix = np.reshape(self.intrinsics, (3, 3))
-        coefficients, unmoved = np.array(self.distortion), np.zeros(3)
-        if rectified or (self.model != "equidistant" and not coefficients.any()):
-            pixels = cv2.projectPoints(rays, unmoved, unmoved, matrix, np.zeros(4))[0]
+            matrix = np.array(self.projection, float).reshape(3, 4)[:, :3].copy()
+            return matrix, np.zeros(4), np.array(self.rectification, float).reshape(3, 3)
+        coefficients = np.array(self.distortion, float)
+        if self.model != "equidistant" and not coefficients.any():
+            coefficients = np.zeros(4)
         elif len(coefficients) not in _COEFFICIENTS.get(self.model, ()):
             raise MetaTokenError(
                 f"distortion model {self.model!r} with {len(coefficients)} coefficients is not "
                 f"supported; use {', '.join(_COEFFICIENTS)} or a rectified topic"
             )
-        else:
-            project = (
-                cv2.fisheye.projectPoints if self.model == "equidistant" else cv2.projectPoints
-            )
-            pixels = project(rays[:, None], unmoved, unmoved, matrix, coefficients)[0]
-        return np.asarray(pixels.reshape(-1, 2) / self.size)
+        return np.array(self.intrinsics, float).reshape(3, 3), coefficients, np.eye(3)
 
 
 @lru_cache(maxsize=64)
@@ -128,22 +142,15 @@ def horizon_curve(camera: CameraConfig, lens: Lens) -> NDArray[np.float64]:
 
 def ground_curve(camera: CameraConfig, lens: Lens, dip_rad: float) -> NDArray[np.float64]:
     """All that lies `dip_rad` below level: (n, 2), as fractions of the upright picture."""
-    pitch = math.radians(camera.pitch_deg or 0)
+    axes = Mounting(math.radians(camera.pitch_deg or 0), 0, camera.upside_down).axes()
     sides = []
     for sign in (-1, 1):
         azimuth = sign * np.radians(np.arange(0, 85, 0.25))
-        right, down, ahead = np.sin(azimuth), math.tan(dip_rad), np.cos(azimuth)
-        rays = np.column_stack(
-            [
-                right,
-                down * math.cos(pitch) - ahead * math.sin(pitch),
-                down * math.sin(pitch) + ahead * math.cos(pitch),
-            ]
+        level = np.column_stack(
+            np.broadcast_arrays(np.cos(azimuth), -np.sin(azimuth), -math.tan(dip_rad))
         )
-        if camera.upside_down:
-            points = 1 - lens.project(rays * (-1, -1, 1), camera.rectified)
-        else:
-            points = lens.project(rays, camera.rectified)
+        points = lens.project(level @ axes.T, camera.rectified)
+        points = 1 - points if camera.upside_down else points
         # Past the field of view a distortion polynomial may turn round and re-enter the image.
         moves_out = np.append(True, sign * np.diff(points[:, 0]) > 0)
         in_view = (np.abs(points[:, 0] - 0.5) <= 0.5)[np.logical_and.accumulate(moves_out)]

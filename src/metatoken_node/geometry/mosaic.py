@@ -1,28 +1,103 @@
-"""All regions of a frame packed into the one tile that the vision encoder sees."""
+"""The regions of a frame packed into the tiles that the vision encoder sees."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from metatoken_node.geometry.regions import FAR_ABOVE_HORIZON, FAR_BELOW_HORIZON
-from metatoken_node.types import Box, Pixels, Region
+from metatoken_node.geometry.regions import FAR_ABOVE_HORIZON, FAR_BELOW_HORIZON, REGION_BANDS
+from metatoken_node.types import Box, Boxes, Pixels, Region
 
 SIDE_PX = 512
 PATCH_PX = 16
 TOKEN_PX = 64
-# Edges lie on the 64-pixel grid of image tokens, so that no token belongs to two regions.
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Where each region goes in a column of square tiles.
+
+    Edges lie on the 64-pixel grid of image tokens, so that no token belongs to two regions.
+    Patches are numbered row by row down the column.
+    """
+
+    slots: Mapping[str, Box]
+
+    def __str__(self) -> str:
+        return f"far band -{FAR_ABOVE_HORIZON} to +{FAR_BELOW_HORIZON}; " + ", ".join(
+            f"{name} {slot.width}x{slot.height}+{slot.left}+{slot.top}"
+            for name, slot in self.slots.items()
+        )
+
+    @property
+    def height_px(self) -> int:
+        return int(max(slot.bottom for slot in self.slots.values()))
+
+    @cached_property
+    def patches(self) -> dict[str, NDArray[np.intp]]:
+        """For each region, its patches' numbers as (rows, columns)."""
+        numbers = np.arange(self.height_px * SIDE_PX // PATCH_PX**2).reshape(
+            -1, SIDE_PX // PATCH_PX
+        )
+        return {name: numbers[slot.window(PATCH_PX)] for name, slot in self.slots.items()}
+
+    def compose(
+        self, image: Pixels, regions: Sequence[Region], upside_down: bool = False
+    ) -> Pixels:
+        """An upright (height_px, 512, 3). `regions` are in the image's own pixels."""
+        mosaic = np.empty((self.height_px, SIDE_PX, 3), np.uint8)
+        for region in regions:
+            slot = self.slots[region.name]
+            tile = resized(image[region.box.window()], int(slot.width), int(slot.height))
+            mosaic[slot.window()] = tile[::-1, ::-1] if upside_down else tile
+        return mosaic
+
+    def patch_boxes(self, regions: Sequence[Region]) -> Boxes:
+        """Where each patch lies in the frame."""
+        boxes = np.empty((self.height_px * SIDE_PX // PATCH_PX**2, 4))
+        for region in regions:
+            numbers = self.patches[region.name]
+            x = np.linspace(region.box.left, region.box.right, numbers.shape[1] + 1)
+            y = np.linspace(region.box.top, region.box.bottom, numbers.shape[0] + 1)[:, None]
+            boxes[numbers] = np.stack(np.broadcast_arrays(x[:-1], y[:-1], x[1:], y[1:]), axis=-1)
+        return boxes
+
+    @cache  # noqa: B019  Layouts are constants.
+    def neighbours(self, steps: tuple[tuple[int, int], ...]) -> NDArray[np.intp]:
+        """(patches, steps): the patch so many rows and columns away in the frame, or -1 if none."""
+        parts = list(self.patches.values())
+        bands = np.hstack(parts[:2]), np.hstack(parts[2:])
+        strides = [bands[0].shape[1] // band.shape[1] for band in bands]
+        grid = np.vstack([band.repeat(by, axis=1) for band, by in zip(bands, strides, strict=True)])
+        stride = np.repeat(strides, [len(band) for band in bands])[:, None]
+        margin = int(np.abs(steps).max()) * max(strides)
+        padded, (rows, columns) = (
+            np.pad(grid, margin, constant_values=-1),
+            np.indices(grid.shape) + margin,
+        )
+        found = np.empty((grid.max() + 1, len(steps)), np.intp)
+        found[grid] = np.dstack(
+            [padded[rows + down, columns + right * stride] for down, right in steps]
+        )
+        return found
+
+
 # Far regions get more pixels because their pedestrians are small.
-SLOTS = {
-    "far_left": Box(0, 0, 512, 192),
-    "far_right": Box(0, 192, 512, 384),
-    "close_left": Box(0, 384, 256, 512),
-    "close_right": Box(256, 384, 512, 512),
-}
-LAYOUT = f"far band -{FAR_ABOVE_HORIZON} to +{FAR_BELOW_HORIZON}; " + ", ".join(
-    f"{name} {slot.width}x{slot.height}+{slot.left}+{slot.top}" for name, slot in SLOTS.items()
+MOSAIC = Layout(
+    {
+        "far_left": Box(0, 0, 512, 192),
+        "far_right": Box(0, 192, 512, 384),
+        "close_left": Box(0, 384, 256, 512),
+        "close_right": Box(256, 384, 512, 512),
+    }
 )
+TILES = Layout(
+    {name: Box(0, 512 * row, 512, 512 * (row + 1)) for row, name in enumerate(REGION_BANDS)}
+)
+LAYOUTS = {"mosaic": MOSAIC, "tiles": TILES}
 
 
 def resized(image: Pixels, width_px: int, height_px: int) -> Pixels:
@@ -34,31 +109,3 @@ def resized(image: Pixels, width_px: int, height_px: int) -> Pixels:
     while not shrinks and image.shape[1] >= 2 * width_px:
         image = resized(image, image.shape[1] // 2, image.shape[0])
     return np.asarray(cv2.resize(image, (width_px, height_px), interpolation=method))
-
-
-def compose(image: Pixels, regions: Sequence[Region], upside_down: bool = False) -> Pixels:
-    """(height, width, 3) -> (512, 512, 3), upright. `regions` are in the image's own pixels."""
-    mosaic = np.empty((SIDE_PX, SIDE_PX, 3), np.uint8)
-    for region in regions:
-        slot = SLOTS[region.name]
-        tile = resized(image[region.box.window()], int(slot.width), int(slot.height))
-        mosaic[slot.window()] = tile[::-1, ::-1] if upside_down else tile
-    return mosaic
-
-
-def patch_boxes(regions: Sequence[Region]) -> NDArray[np.float64]:
-    """Where each patch lies in the frame: (32, 32, 4) as left, top, right, bottom."""
-    boxes = np.empty((SIDE_PX // PATCH_PX, SIDE_PX // PATCH_PX, 4))
-    for region in regions:
-        cells = boxes[SLOTS[region.name].window(PATCH_PX)]
-        x = np.linspace(region.box.left, region.box.right, cells.shape[1] + 1)
-        y = np.linspace(region.box.top, region.box.bottom, cells.shape[0] + 1)[:, None]
-        cells[:] = np.stack(np.broadcast_arrays(x[:-1], y[:-1], x[1:], y[1:]), axis=-1)
-    return boxes
-
-
-def patch_overlap(patches: NDArray[np.float64], box: Box) -> NDArray[np.float64]:
-    """The share of each of `patch_boxes` that `box` covers: (32, 32)."""
-    low, high = patches[..., :2], patches[..., 2:]
-    inside = np.minimum(high, box[2:]) - np.maximum(low, box[:2])
-    return np.asarray(np.prod(np.maximum(inside, 0) / (high - low), axis=-1))

@@ -27,7 +27,6 @@ NOTHING_SEEN = Observation(
     horizon=None,
     thresholds={},
 )
-"""Stands in for the last observation until a camera's first frame gives the regions a size."""
 
 SMALLEST_SIDE_PX = 64
 LARGEST_SIDE_PX = 8192
@@ -64,6 +63,10 @@ class Framing:
     def horizon(self) -> float | None:
         return sum(self.horizon_rows) / 2 if self.horizon_rows else None
 
+    def shifted(self, rows: float) -> "Framing":
+        highest, lowest = self.horizon_rows or USUAL_HORIZONS
+        return replace(self, horizon_rows=(highest + rows, lowest + rows))
+
     def upright_regions(self, width_px: int, height_px: int) -> tuple[Region, ...]:
         highest, lowest = self.horizon_rows or USUAL_HORIZONS
         if self.bonnet < (lowest if self.horizon_rows else highest) + 2 * _SHALLOWEST_BAND:
@@ -84,10 +87,12 @@ class Framing:
 
     def regions(self, width_px: int, height_px: int) -> tuple[Region, ...]:
         """In the input's pixels. Left and right stay the vehicle's."""
-        regions = self.upright_regions(width_px, height_px)
-        if not self.upside_down:
-            return regions
-        return tuple(replace(each, box=each.box.turned(width_px, height_px)) for each in regions)
+        upright = self.upright_regions(width_px, height_px)
+        return tuple(self.placed(each, width_px, height_px) for each in upright)
+
+    def placed(self, upright: Region, width_px: int, height_px: int) -> Region:
+        turned = upright.box.turned(width_px, height_px)
+        return replace(upright, box=turned) if self.upside_down else upright
 
 
 def adjoin(one: Region, other: Region) -> bool:

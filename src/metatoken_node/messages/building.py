@@ -73,6 +73,7 @@ class Builder:
 
     def observation(self, header: Any, observation: Observation, sent_ns: int) -> Any:
         speed_mps, yaw_rate_rps = observation.motion or (math.nan, math.nan)
+        pitch_rad, height_m, _ = observation.mounting or (math.nan, math.nan, False)
         return self.make(
             "metatoken_msgs/Observation",
             header=header,
@@ -97,6 +98,9 @@ class Builder:
             ],
             speed_mps=speed_mps,
             yaw_rate_rps=yaw_rate_rps,
+            pitch_rad=float(pitch_rad),
+            height_m=float(height_m),
+            upside_down=observation.upside_down,
         )
 
     def verdicts(self, header: Any, result: FrameResult, valid_ns: int, from_image: bool) -> Any:

@@ -13,6 +13,7 @@ from metatoken_node.types import (
     FrameResult,
     HeatMap,
     Motion,
+    Mounting,
     Observation,
     Pedestrian,
     Position,
@@ -66,6 +67,7 @@ def read_observation(message: Any) -> Observation:
     """Raises ValueError for a message that no detector of ours sends."""
     if not message.regions:
         raise ValueError("it has no regions")
+    mounting = Mounting(message.pitch_rad, message.height_m, bool(message.upside_down))
     return Observation(
         regions=tuple(_read_region(entry.region) for entry in message.regions),
         scores=tuple(map(_read_scored, message.regions)),
@@ -84,6 +86,8 @@ def read_observation(message: Any) -> Observation:
             for each in message.heat
         ),
         motion=Motion.checked(message.speed_mps, message.yaw_rate_rps),
+        mounting=mounting if math.isfinite(message.pitch_rad + message.height_m) else None,
+        upside_down=mounting.upside_down,
     )
 
 

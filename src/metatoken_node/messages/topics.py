@@ -6,7 +6,7 @@ from metatoken_node.config import CameraConfig
 
 QUEUE = 10
 """Reliable and volatile: a verdict is never latched."""
-_OUTPUTS = ("observations", "verdicts", "detections", "debug_image")
+_OUTPUTS = ("observations", "verdicts", "detections", "points", "debug_image")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Topics:
     observations: str
     verdicts: str
     detections: str
+    points: str
     debug_image: str
 
     @classmethod

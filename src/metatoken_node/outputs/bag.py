@@ -10,6 +10,7 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.geometry.camera import Lens
 from metatoken_node.messages import bag_types
 from metatoken_node.messages.building import Builder
+from metatoken_node.messages.cloud import cloud_message
 from metatoken_node.messages.topics import Topics, beside
 from metatoken_node.recordings.encoding import image_message
 from metatoken_node.recordings.frames import Description, Frame
@@ -80,6 +81,8 @@ class BagWriter:
         self._write(topics.observations, stamp_ns, build.observation(header, observation, stamp_ns))
         self._write(topics.verdicts, stamp_ns, build.verdicts(header, result, valid_ns, True))
         self._write(topics.detections, stamp_ns, build.detections(header, result))
+        if cloud := cloud_message(build, header, result, observation.mounting):
+            self._write(topics.points, stamp_ns, cloud)
 
     def close(self) -> None:
         self._writer.close()

@@ -45,6 +45,12 @@ class Canvas:
         cv2.rectangle(self.pixels, (left + 1, top + 1), (right - 2, bottom - 2), colour, 2)
         self.text(caption, left + 3, top + 3, colour)
 
+    def mark(self, box: Box, caption: str, is_bold: bool) -> None:
+        """A pedestrian. The caption goes below, where it hides nobody."""
+        left, top, right, bottom = (round(edge * self._scale) for edge in box)
+        cv2.rectangle(self.pixels, (left, top), (right, bottom), _WHITE, 1 + is_bold)
+        self.text(caption, left, bottom + 2)
+
     def curve(self, points: np.ndarray, caption: str, colour: Colour) -> None:
         """`points` is (n, 2), as fractions of the frame's size."""
         visible = points[np.abs(points[:, 1] - 0.5) <= 0.5]
@@ -66,6 +72,12 @@ def draw_result(canvas: Canvas, result: FrameResult) -> Pixels:
     for verdict in result.verdicts:
         state = verdict.state
         canvas.box(verdict.region.box, _caption(verdict), _COLOURS[state], _TINT[state])
+    for pedestrian in result.pedestrians:
+        if pedestrian.track_id:
+            distance = f" {pedestrian.position.distance_m:.0f} m" if pedestrian.position else ""
+            canvas.mark(
+                pedestrian.box, f"#{pedestrian.track_id}{distance}", pedestrian.score >= 0.5
+            )
     if result.horizon is None:
         canvas.text(_WIDENED)
     return canvas.pixels

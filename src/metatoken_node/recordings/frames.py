@@ -67,6 +67,8 @@ class Description(BaseModel):
     drive: str | None = None
     """Recordings that name the same drive stay in one fold."""
     dataset: str | None = None
+    model_labelled: bool | None = None
+    """Whether the boxes are a detector's, which nobody has corrected."""
 
 
 class Damage(list[str]):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Protocol, TypeVar
 
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings.frames import Frame, Recording
@@ -10,6 +11,14 @@ from metatoken_node.recordings.frames import Frame, Recording
 Position = int | timedelta
 """A frame's number from 0, or the time since the first frame."""
 Numbered = tuple[int, Frame]
+
+
+class _Stamped(Protocol):
+    @property
+    def stamp_ns(self) -> int: ...
+
+
+_Timed = TypeVar("_Timed", bound=_Stamped)
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,7 @@ class Selection:
 
     def frames(self, recording: Recording) -> Iterator[Numbered]:
         frames = self._span(recording)
-        return _as_live(frames, round(1e9 / self.live_rate_hz)) if self.live_rate_hz else frames
+        return as_live(frames, self.live_rate_hz) if self.live_rate_hz else frames
 
     def count(self, recording: Recording) -> int | None:
         """How many frames there will be, if that is known beforehand."""
@@ -60,8 +69,9 @@ def _has_reached(position: Position, number: int, elapsed_ns: int) -> bool:
     return timedelta(microseconds=elapsed_ns / 1000) >= position
 
 
-def _as_live(frames: Iterable[Numbered], inference_ns: int) -> Iterator[Numbered]:
+def as_live(frames: Iterable[tuple[int, _Timed]], rate_hz: float) -> Iterator[tuple[int, _Timed]]:
     """As in the detector node: whenever the model falls free, it takes the newest frame."""
+    inference_ns = round(1e9 / rate_hz)
     waiting, free_ns, last_ns = None, 0, None
     for number, frame in frames:
         restarts = last_ns is None or frame.stamp_ns < last_ns

@@ -13,11 +13,12 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.regions import NOTHING_SEEN
+from metatoken_node.geometry.cells import nothing_seen
+from metatoken_node.geometry.ground import Ground
 from metatoken_node.messages.reading import RecentOdometry, read_lens, read_verdicts, to_ns
 from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.outputs.drawing import Canvas, draw_result
-from metatoken_node.pipeline import Perception
+from metatoken_node.perception import Perception
 from metatoken_node.recordings.ros_images import compressed_pixels, raw_pixels
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status
 from metatoken_node.ros.messages import build
@@ -42,7 +43,8 @@ class CameraFeed:
         self._topics = topics = Topics.of(name, camera)
         self._type = CompressedImage if topics.is_compressed else Image
         self._info: CameraInfo | None = None
-        self._last, self._odometry = NOTHING_SEEN, RecentOdometry()
+        self._last, self._odometry = nothing_seen(camera.regions), RecentOdometry()
+        self._ground: Ground | None = None
         self._to_draw: tuple[int, Pixels] | None = None
         self._heard_s, self._inference_s = time.monotonic(), 0.0
         self._input_rate, self._output_rate, self._fault = Rate(), Rate(), RecentFault()
@@ -60,7 +62,7 @@ class CameraFeed:
             self._subscriptions.append(
                 node.create_subscription(Odometry, camera.odometry_topic, self._odometry.take, qos)
             )
-        if camera.pitch_deg is not None and not camera.finds_horizon():
+        if not camera.calibration and (camera.pitch_deg is not None or camera.height_m):
             self._subscriptions.append(
                 node.create_subscription(CameraInfo, topics.info, self._on_info, qos)
             )
@@ -77,8 +79,9 @@ class CameraFeed:
         motion = self._odometry.at(to_ns(message.header.stamp))
         try:
             image = (compressed_pixels if self._topics.is_compressed else raw_pixels)(message)
-            framing = self._perception.framing(image, self._info and read_lens(self._info))
-            observation = self._last = self._perception.observe(image, framing, motion)
+            lens = self._info and read_lens(self._info)
+            observation = self._last = self._perception.observe(image, lens, motion)
+            self._ground = Ground.of(self._camera, self._perception.lens or lens, observation.size)
         except MetaTokenError as error:
             observation = self._last.voided(Reason.FAULT)
             self._fault.report(f"{self._subscriptions[0].topic_name}: {error}")
@@ -96,7 +99,7 @@ class CameraFeed:
         topic, silent_s = self._subscriptions[0].topic_name, time.monotonic() - self._heard_s
         is_stale = silent_s > _SILENCE_S
         horizon = self._last.horizon
-        values = {
+        values: dict[str, object] = {
             "topic": topic,
             "input_rate_hz": self._input_rate.hz,
             "rate_hz": self._output_rate.hz,
@@ -105,6 +108,8 @@ class CameraFeed:
             "input_stale": is_stale,
             "horizon": horizon,
         }
+        ranges = self._ground.clear_ranges(self._camera.bonnet) if self._ground else {}
+        values |= {f"clear_range_{who}": text for who, text in ranges.items()}
         silence = f"no {self._type.__name__} on {topic} for {silent_s:.0f} s" if is_stale else None
         widened = None
         if horizon is None and not self._camera.finds_horizon():

@@ -12,7 +12,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.topics import Topics
-from metatoken_node.pipeline import Perception
+from metatoken_node.perception import Perception
 from metatoken_node.recordings import open_recording
 from metatoken_node.ros.camera_feed import CameraFeed
 from metatoken_node.ros.diagnostics import Status, publish_diagnostics

@@ -6,11 +6,13 @@ from typing import Any
 
 from metatoken_msgs import msg
 from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from metatoken_node.config import FilterConfig
-from metatoken_node.geometry.regions import NOTHING_SEEN
+from metatoken_node.config import CameraConfig, FilterConfig
+from metatoken_node.geometry.cells import nothing_seen
+from metatoken_node.messages.cloud import cloud_message
 from metatoken_node.messages.reading import read_observation, to_ns
 from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status, publish_diagnostics
@@ -31,7 +33,7 @@ class FilterNode(Node):
         super().__init__("metatoken_filter", **NODE_OPTIONS)
         config = declare_config(self)
         self._cameras = [
-            _CameraFilter(self, name, Topics.of(name, camera), config.filter)
+            _CameraFilter(self, name, camera, config.filter)
             for name, camera in config.cameras.items()
         ]
         every(self, _CHECK_S, self._check)
@@ -51,16 +53,17 @@ class FilterNode(Node):
 
 
 class _CameraFilter:
-    def __init__(self, node: Node, name: str, topics: Topics, config: FilterConfig) -> None:
-        self._node, self._name = node, name
+    def __init__(self, node: Node, name: str, camera: CameraConfig, config: FilterConfig) -> None:
+        self._node, self._name, topics = node, name, Topics.of(name, camera)
         self._image_topic = node.resolve_topic_name(topics.image)
         self._deadline_ns = round(config.deadline_s * 1e9)
         self._filtering, self._watchdog = Filtering(config), Watchdog(self._deadline_ns)
-        self._last, self._frame_id = NOTHING_SEEN, ""
+        self._last, self._frame_id = nothing_seen(camera.regions), ""
         self._next_unknown_ns = 0
         self._rate, self._fault, self._latency_s = Rate(), RecentFault(), 0.0
         self._verdicts = node.create_publisher(msg.RegionVerdictArray, topics.verdicts, QUEUE)
         self._detections = node.create_publisher(Detection2DArray, topics.detections, QUEUE)
+        self._points = node.create_publisher(PointCloud2, topics.points, QUEUE)
         node.create_subscription(msg.Observation, topics.observations, self._on_observation, QUEUE)
 
     def check(self) -> None:
@@ -114,6 +117,8 @@ class _CameraFilter:
     def _publish(self, header: Header, result: FrameResult, from_image: bool) -> None:
         self._verdicts.publish(build.verdicts(header, result, self._deadline_ns, from_image))
         self._detections.publish(build.detections(header, result))
+        if cloud := cloud_message(build, header, result, self._last.mounting):
+            self._points.publish(cloud)
 
 
 if __name__ == "__main__":

@@ -2,25 +2,29 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from metatoken_node.config import ModelConfig
 from metatoken_node.documents import Document, validated
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.files import replacing
-from metatoken_node.geometry.mosaic import LAYOUT
 from metatoken_node.scoring.evidence import EvidenceHead
+from metatoken_node.scoring.network import Network
 from metatoken_node.shipped import CALIBRATION
 from metatoken_node.types import Thresholds
 from metatoken_node.vlm.model import VisionLanguageModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_BYTES = 64 << 20
-_MANIFEST, _TREES, _EVIDENCE = "manifest.json", "meta_model.txt", "evidence.safetensors"
+REGIONS, CELLS, BOXES = "regions", "cells", "boxes"
+"""The trees that score the four regions, any other region, and a box."""
+_MANIFEST, _TREES, _EVIDENCE = "manifest.json", "trees/{}.txt", "evidence.safetensors"
 
 
 class Binding(Document):
@@ -45,7 +49,40 @@ class Binding(Document):
             ),
             attention_layers=config.attention_layers,
             patch_layers=store.preset.patch_layers,
-            layout=LAYOUT,
+            layout=str(model.layout),
+        )
+
+
+class Fit(Document):
+    """What turns one set of trees into calibrated decisions."""
+
+    slope: float
+    intercept: float
+    thresholds: dict[str, Thresholds]
+
+
+class Budget(Document):
+    false_clear: float
+    guaranteed: bool = False
+    """Whether risk control set the thresholds, on drives that the models were not fitted on."""
+    drives: int
+    """With a pedestrian, that the thresholds rest on."""
+    drives_for_guarantee: int
+    inherited: tuple[str, ...] = ()
+    """Bands with too few pedestrians, which keep the thresholds of the bundle before."""
+
+    def __str__(self) -> str:
+        budget = f"A miss budget of {self.false_clear:.1%}"
+        if self.guaranteed:
+            return f"{budget} is guaranteed on average, for drives like these {self.drives}."
+        kept = "".join(
+            f" The {band} regions had too few pedestrians, "
+            "and keep their earlier thresholds and budget."
+            for band in self.inherited
+        )
+        return (
+            f"{budget} is met empirically. A guarantee needs {self.drives_for_guarantee} drives, "
+            f"not fitted on, with pedestrians far and close; this bundle has {self.drives}.{kept}"
         )
 
 
@@ -54,24 +91,28 @@ class Manifest(Document):
     binding: Binding
     answer_prior: float
     """The answer is yes when the log-odds of yes against no exceed this."""
-    slope: float
-    intercept: float
-    thresholds: dict[str, Thresholds]
-    miss_budget: float
-    fitted_on: tuple[str, ...]
+    fits: dict[str, Fit]
+    miss_budget: Budget
+    fitted_on: tuple[str, ...] = ()
+    thresholds_from: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Bundle:
     manifest: Manifest
-    trees: str
+    trees: Mapping[str, str]
     evidence: EvidenceHead
 
     def save(self, path: Path) -> None:
+        arrays = {
+            f"{part}.{name}": array
+            for part, network in vars(self.evidence).items()
+            for name, array in vars(network).items()
+        }
         members: dict[str, str | bytes] = {
             _MANIFEST: self.manifest.model_dump_json(indent=2),
-            _TREES: self.trees,
-            _EVIDENCE: safetensors.numpy.save(vars(self.evidence)),
+            **{_TREES.format(name): text for name, text in self.trees.items()},
+            _EVIDENCE: safetensors.numpy.save(arrays),
         }
         with replacing(path) as partial, ZipFile(partial, "w") as archive:
             for name, content in members.items():
@@ -89,11 +130,15 @@ class Bundle:
                     raise MetaTokenError(
                         f"{path}: has bundle format {version}; this release reads {FORMAT_VERSION}"
                     )
-                bundle = cls(
-                    validated(Manifest, content, path),
-                    archive.read(_TREES).decode(),
-                    EvidenceHead(**safetensors.numpy.load(archive.read(_EVIDENCE))),
+                manifest = validated(Manifest, content, path)
+                names = sorted({REGIONS, CELLS, BOXES, *manifest.fits})
+                trees = {name: archive.read(_TREES.format(name)).decode() for name in names}
+                arrays = safetensors.numpy.load(archive.read(_EVIDENCE))
+                networks = (
+                    Network(*(arrays[f"{part.name}.{each.name}"] for each in fields(Network)))
+                    for part in fields(EvidenceHead)
                 )
+                bundle = cls(manifest, trees, EvidenceHead(*networks))
         except OSError as error:
             raise MetaTokenError(f"{path}: {error.strerror}") from None
         except (BadZipFile, zlib.error, SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -111,5 +156,11 @@ class Bundle:
         return bundle
 
 
-def shipped_bundle(preset: str) -> Path:
-    return CALIBRATION / f"{preset}.bundle"
+def shipped_bundle(config: ModelConfig) -> Path:
+    name = config.preset if config.layout == "mosaic" else f"{config.preset}-{config.layout}"
+    if not (path := CALIBRATION / f"{name}.bundle").exists():
+        raise MetaTokenError(
+            f"no bundle ships for {config.preset} with the {config.layout} layout; fit one with "
+            "`metatoken calibrate DRIVE... --config FILE --out my.bundle`"
+        )
+    return path

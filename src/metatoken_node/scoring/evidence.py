@@ -1,55 +1,93 @@
-"""Visual evidence: how much each of the encoder's patches looks like part of a pedestrian."""
+"""Visual evidence: the patches that look like a pedestrian, and the boxes that they make."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from scipy.special import expit
 
-from metatoken_node.geometry.mosaic import PATCH_PX, SLOTS, patch_boxes, patch_overlap
-from metatoken_node.types import Floats, Region
+from metatoken_node.geometry.mosaic import Layout
+from metatoken_node.geometry.overlap import covered, sides
+from metatoken_node.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
+from metatoken_node.scoring import boxes
+from metatoken_node.scoring.network import Network
+from metatoken_node.types import Box, Boxes, Floats, Numbers, Pixels, Region
 
 _RANKS = (1, 2, 4, 8)
-_THREAD_POOLS = ThreadpoolController()
+_NO_BOX = -8.0
 
 
 @dataclass(frozen=True)
 class EvidenceHead:
-    """A classifier with one hidden layer."""
-
-    hidden_weight: Floats
-    """(features, hidden)"""
-    hidden_bias: Floats
-    output_weight: Floats
-    output_bias: Floats
-
-    def logits(self, patches: Floats) -> Floats:
-        """(..., features) -> (...)."""
-        flat = patches.reshape(-1, patches.shape[-1])
-        # BLAS threads would go on spinning, and slow the next frame's encoder.
-        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-            hidden = np.maximum(flat @ self.hidden_weight + self.hidden_bias, 0)
-            logits = hidden @ self.output_weight + self.output_bias
-        return np.asarray(logits, np.float32).reshape(patches.shape[:-1])
+    presence: Network
+    edges: Network
+    refiner: Network
+    """Corrects a patch's edges by what the patches around it say."""
 
 
-def evidence_features(evidence: Floats, regions: Sequence[Region]) -> list[dict[str, float]]:
-    """For each region, the highest of the (32, 32) patch logits within it and across its seam."""
-    patches = patch_boxes(regions)
-    features = []
-    for region in regions:
-        window = SLOTS[region.name].window(PATCH_PX)
-        cells = evidence[window]
-        ranked = np.sort(cells, axis=None)[::-1]
-        # Legs just inside a close region are hard to see, but the body above them is not.
-        rim = patch_overlap(patches, region.box._replace(top=region.box.top - 1)) > 1e-6
-        rim[window] = False
-        features.append(
-            {
-                **{f"evidence_{rank}": float(ranked[rank - 1]) for rank in _RANKS},
-                # A person is upright, so true evidence seldom comes as a lone patch.
-                "evidence_upright": float(np.minimum(cells[:-1], cells[1:]).max()),
-                "evidence_above": float(evidence[rim].max() if rim.any() else ranked[0]),
-            }
+def first_guesses(presence: Network, edges: Network, patches: Floats) -> Floats:
+    """(rows, columns, features) -> (patches, logit and 4 edges)."""
+    flat = patches.reshape(-1, patches.shape[-1])
+    return np.hstack([presence(flat), edges(flat)])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Of one upright frame."""
+
+    patches: Boxes
+    logits: Floats
+    upright_logits: Floats
+    """The lesser of a patch's and that of the one below: true evidence seldom comes alone."""
+    boxes: Boxes
+    box_features: Numbers
+
+    @classmethod
+    def of(
+        cls, guesses: Floats, refiner: Network, regions: Sequence[Region], layout: Layout
+    ) -> "Evidence":
+        patches, logits = layout.patch_boxes(regions), guesses[:, 0]
+        chosen = boxes.voters(logits)
+        edges = refiner(boxes.surroundings(guesses, chosen, layout))
+        below = np.append(logits, logits.min())[layout.neighbours(((1, 0),))[:, 0]]
+        return cls(
+            patches, logits, np.minimum(logits, below), *boxes.vote(patches, logits, chosen, edges)
         )
-    return features
+
+    def heat(self) -> Pixels:
+        return np.asarray(expit(self.logits - boxes.LOGIT_EXCESS) * 255, np.uint8)
+
+    def features(self, region: Box, box_logits: Numbers, frame_height_px: int) -> dict[str, float]:
+        """What the patches and the boxes say of any part of the watched area."""
+        cover = covered(self.patches, region)
+        inside = cover >= cover.max() / 2
+        ranked = np.sort(self.logits[inside])[::-1]
+        # Legs just inside a close region are hard to see, but the body above them is not.
+        rim = ~inside & (covered(self.patches, region._replace(top=region.top - 1)) > 1e-6)
+        share, heights_px = covered(self.boxes, region), sides(self.boxes)[:, 1]
+        tall = heights_px / frame_height_px / SMALLEST_HEIGHT
+        held = share / SMALLEST_SHARE
+        stretched = self.boxes + np.outer(heights_px, (0, 0, 0, 0.15))
+        likely_held = (held > 0.6) & (tall > 0.8)
+
+        def best(where: np.ndarray, values: Numbers = box_logits) -> float:
+            return float(values[where].max(initial=_NO_BOX))
+
+        return {
+            **{f"evidence_{rank}": float(ranked[:rank][-1]) for rank in _RANKS},
+            "evidence_upright": float(self.upright_logits[inside].max()),
+            "evidence_above": float(self.logits[rim].max() if rim.any() else ranked[0]),
+            "box_touching": best(share > 0),
+            "box_just_above": best(covered(stretched, region) > 0),
+            "box_partly_inside": best((held > 0.5) & (tall > 0.7)),
+            "box_inside": best((held > 1) & (tall > 1)),
+            "box_count": float(
+                expit(box_logits) @ (np.minimum(held, 1) * np.minimum(tall, 1) ** 2)
+            ),
+            "box_best_patch": best(
+                likely_held, self.box_features[:, boxes.BOX_FEATURES.index("best")]
+            ),
+            "box_support": best(
+                likely_held, self.box_features[:, boxes.BOX_FEATURES.index("support")]
+            ),
+        }

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import lightgbm
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from metatoken_node.scoring.features import answer_features
-from metatoken_node.types import Region
+from metatoken_node.types import Numbers, Region
 from metatoken_node.vlm.decoder import Prediction
 
 Features = Mapping[str, float]
@@ -25,32 +24,47 @@ def reply_features(prediction: Prediction, yes_margin: float, region: Region) ->
     }
 
 
-def as_table(rows: Sequence[Features], names: Sequence[str]) -> NDArray[np.float64]:
+def cell_features(
+    cell: Region, asked: Sequence[Region], replies: Sequence[Features]
+) -> dict[str, float]:
+    """As `reply_features`, from the region asked about that holds most of the cell."""
+    parent = max(range(len(asked)), key=lambda index: cell.box.overlap(asked[index].box))
+    return {
+        "is_far": float(cell.band == "far"),
+        "yes_margin": replies[parent]["yes_margin"],
+        "cell_width": cell.box.width / asked[parent].box.width,
+        "cell_height": cell.box.height / asked[parent].box.height,
+    }
+
+
+def as_table(rows: Sequence[Features], names: Sequence[str]) -> Numbers:
     """(rows, names), with NaN for a missing feature."""
-    return np.array([[row.get(name, np.nan) for name in names] for row in rows])
+    return np.reshape([[row.get(name, np.nan) for name in names] for row in rows], (-1, len(names)))
 
 
 class MetaModel:
-    def __init__(self, trees: str, slope: float, intercept: float) -> None:
+    def __init__(self, trees: str, slope: float = 1, intercept: float = 0) -> None:
         """`trees` is LightGBM's text export; `slope` and `intercept` calibrate its log-odds."""
         self._booster = lightgbm.Booster(model_str=trees)
-        self._names = self._booster.feature_name()
+        self.names = self._booster.feature_name()
         self._slope, self._intercept = slope, intercept
 
-    def p_pedestrian(self, rows: Sequence[Features]) -> NDArray[np.float64]:
+    def log_odds(self, table: Numbers) -> Numbers:
         """NaN for a row with a missing or non-finite feature, which LightGBM would score."""
-        table = as_table(rows, self._names)
-        log_odds = np.asarray(self._booster.predict(table, raw_score=True, num_threads=1))
-        p = expit(self._slope * log_odds + self._intercept)
-        return np.where(np.isfinite(table).all(axis=1), p, np.nan)
+        raw = self._booster.predict(table, raw_score=True, num_threads=1) if len(table) else []
+        calibrated = self._slope * np.asarray(raw) + self._intercept
+        return np.where(np.isfinite(table).all(axis=1), calibrated, np.nan)
+
+    def p_pedestrian(self, rows: Sequence[Features]) -> Numbers:
+        return np.asarray(expit(self.log_odds(as_table(rows, self.names))))
 
     def causes(self, rows: Sequence[Features]) -> list[tuple[tuple[str, float], ...]]:
         """For each row, the features with the largest SHAP values, in calibrated log-odds."""
-        table = as_table(rows, self._names)
+        table = as_table(rows, self.names)
         values = np.asarray(self._booster.predict(table, pred_contrib=True, num_threads=1))
         return [
             tuple(
-                (self._names[index], round(float(self._slope * row[index]), 3))
+                (self.names[index], round(float(self._slope * row[index]), 3))
                 for index in np.argsort(-np.abs(row))[:_LEADING_CAUSES]
             )
             for row in values[:, :-1]

@@ -2,43 +2,68 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from metatoken_node.scoring.bundle import Bundle
-from metatoken_node.scoring.evidence import evidence_features
-from metatoken_node.scoring.meta_model import MetaModel, reply_features
-from metatoken_node.types import Floats, Reason, Region, Score
-from metatoken_node.vlm.model import ModelOutput, VisionLanguageModel
+from metatoken_node.geometry.mosaic import Layout
+from metatoken_node.scoring.bundle import BOXES, CELLS, REGIONS, Bundle
+from metatoken_node.scoring.evidence import Evidence, first_guesses
+from metatoken_node.scoring.meta_model import Features, MetaModel, cell_features
+from metatoken_node.types import Floats, Numbers, Reason, Region, Score
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All the features of one upright frame."""
+
+    asked: tuple[Region, ...]
+    height_px: int
+    replies: tuple[Features, ...]
+    evidence: Evidence
+    box_logits: Numbers
+
+    def rows(self, regions: Sequence[Region]) -> list[Features]:
+        """For the regions that the model was asked about, or for any cells within them."""
+        replies = self.replies
+        if tuple(regions) != self.asked:
+            replies = tuple(cell_features(cell, self.asked, self.replies) for cell in regions)
+        return [
+            {**reply, **self.evidence.features(region.box, self.box_logits, self.height_px)}
+            for region, reply in zip(regions, replies, strict=True)
+        ]
+
+    def meta_model_for(self, regions: Sequence[Region]) -> str:
+        return REGIONS if tuple(regions) == self.asked else CELLS
 
 
 class Scorer:
-    def __init__(self, bundle: Bundle, model: VisionLanguageModel) -> None:
-        self._bundle, self._model = bundle, model
-        self._meta_model = MetaModel(bundle.trees, bundle.manifest.slope, bundle.manifest.intercept)
+    def __init__(self, bundle: Bundle, layout: Layout) -> None:
+        self.bundle, self._layout = bundle, layout
+        self._meta_models: dict[str, MetaModel] = {}
 
-    def score(
-        self, output: ModelOutput, regions: Sequence[Region]
-    ) -> tuple[list[Score | Reason], Floats | None]:
-        """A score for each region, and the patches' logits."""
-        # The regions share one encoder pass, so an overflow anywhere taints them all.
-        if not output.is_finite:
-            return [Reason.FAULT] * len(regions), None
-        logits = self._bundle.evidence.logits(output.patches)
-        evidence = evidence_features(logits, regions)
-        rows = [
-            reply_features(prediction, self._model.yes_margin(prediction), region) | seen
-            for prediction, region, seen in zip(output.predictions, regions, evidence, strict=True)
+    def meta_model(self, name: str) -> MetaModel:
+        if name not in self._meta_models:
+            fit = self.bundle.manifest.fits.get(name)
+            scaling = (fit.slope, fit.intercept) if fit else ()
+            self._meta_models[name] = MetaModel(self.bundle.trees[name], *scaling)
+        return self._meta_models[name]
+
+    def read(
+        self, patches: Floats, replies: Sequence[Features], asked: Sequence[Region], height_px: int
+    ) -> Reading:
+        head = self.bundle.evidence
+        guesses = first_guesses(head.presence, head.edges, patches)
+        evidence = Evidence.of(guesses, head.refiner, asked, self._layout)
+        box_logits = self.meta_model(BOXES).log_odds(evidence.box_features)
+        return Reading(tuple(asked), height_px, tuple(replies), evidence, box_logits)
+
+    def scores(self, reading: Reading, regions: Sequence[Region]) -> list[Score | Reason]:
+        rows, meta_model = reading.rows(regions), self.meta_model(reading.meta_model_for(regions))
+        prior = self.bundle.manifest.answer_prior
+        return [
+            Reason.FAULT
+            if math.isnan(p)
+            else Score(p, "yes" if row["yes_margin"] > prior else "no", why)
+            for row, p, why in zip(
+                rows, meta_model.p_pedestrian(rows).tolist(), meta_model.causes(rows), strict=True
+            )
         ]
-        probabilities = self._meta_model.p_pedestrian(rows).tolist()
-        scores: list[Score | Reason] = []
-        causes = self._meta_model.causes(rows)
-        for prediction, row, p, why in zip(
-            output.predictions, rows, probabilities, causes, strict=True
-        ):
-            if math.isnan(p):
-                scores.append(Reason.FAULT)
-            elif self._model.refuses(prediction):
-                scores.append(Reason.REFUSED)
-            else:
-                says_yes = row["yes_margin"] > self._bundle.manifest.answer_prior
-                scores.append(Score(p, "yes" if says_yes else "no", why))
-        return scores, logits

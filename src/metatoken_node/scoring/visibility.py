@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from metatoken_node.geometry.mosaic import SLOTS
+from metatoken_node.geometry.mosaic import MOSAIC, resized
 from metatoken_node.types import Pixels, Region
 
 # A region is judged in upright strips, so that the edge of a cover does not count as scenery.
@@ -23,12 +23,14 @@ _BLURRED = 0.75
 _NOISE = 1.35
 _GRAIN = 1.3
 _EVEN = 4.8
+_CELL_PX = 96
+_LEAST_CELL_DETAIL = 0.25
 _GRAINY_SHARE = {"far": 0.5, "close": 1.0}
 
 
 def is_blind(mosaic: Pixels, region: Region) -> bool:
     """Judged in the mosaic, where sizes mean the same for every camera."""
-    tile = mosaic[SLOTS[region.name].window()]
+    tile = mosaic[MOSAIC.slots[region.name].window()]
     grey = cv2.cvtColor(tile, cv2.COLOR_RGB2GRAY).astype(np.float32)
     blurs = np.stack([cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in _SIGMAS_PX])
     soft = blurs[1]
@@ -49,6 +51,17 @@ def is_blind(mosaic: Pixels, region: Region) -> bool:
         lost.mean() >= 0.5
         or is_grain.mean() >= _GRAINY_SHARE[region.band]
         or detail.max() < _LEAST_PEAK_DETAIL
-        or np.mean(soft > _GLARE) > 0.5
-        or np.mean(soft < _DARK) > 0.9
+        or _is_unlit_or_glaring(soft)
     )
+
+
+def is_covered(crop: Pixels) -> bool:
+    """For a cell, which a cover may hide while its region still sees. Bare road must pass."""
+    grey = cv2.cvtColor(resized(crop, _CELL_PX, _CELL_PX), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    soft = cv2.GaussianBlur(grey, (0, 0), _SIGMAS_PX[1])
+    detail = np.abs(soft - cv2.GaussianBlur(grey, (0, 0), _SIGMAS_PX[2]))
+    return _is_unlit_or_glaring(soft) or bool(np.percentile(detail, 75) < _LEAST_CELL_DETAIL)
+
+
+def _is_unlit_or_glaring(soft: np.ndarray) -> bool:
+    return bool(np.mean(soft > _GLARE) > 0.5 or np.mean(soft < _DARK) > 0.9)

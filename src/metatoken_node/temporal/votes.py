@@ -10,6 +10,8 @@ from collections.abc import Sequence, Set
 from metatoken_node.geometry.regions import adjoin
 from metatoken_node.types import Region
 
+_FRESH_NS = 250_000_000
+
 
 class Votes:
     def __init__(self, lifetime_ns: int) -> None:
@@ -37,6 +39,10 @@ class Votes:
     def hold(self, region: Region) -> bool:
         """THV-2: both previous votes of this region were yes."""
         return sum(region.name in yes for yes in self._last_two()) == 2
+
+    def are_fresh(self, stamp_ns: int) -> bool:
+        """Whether the last vote is too recent for anyone to have left since."""
+        return bool(self._frames) and stamp_ns - self._frames[-1][0] <= _FRESH_NS
 
     def confirm(self, region: Region, regions: Sequence[Region]) -> bool:
         """Plausibility: this region or a neighbour voted yes in either previous frame."""

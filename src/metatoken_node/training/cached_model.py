@@ -7,31 +7,30 @@ import numpy as np
 
 from metatoken_node.config import ModelConfig
 from metatoken_node.files import built_once, cache_folder
+from metatoken_node.geometry.mosaic import TOKEN_PX, Layout
 from metatoken_node.types import Floats, Pixels
 from metatoken_node.vlm.decoder import Prediction
 from metatoken_node.vlm.model import ModelOutput, VisionLanguageModel
 
 
 class CachedModel(VisionLanguageModel):
-    """Takes about 4 MB for each distinct mosaic."""
+    """Takes about 4 MB for each distinct tile."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
-        settings = (
+        self._settings = (
             self.store.folder.name,
             self.encoder.graph.name,
             self.prefix_tokens,
             self.suffix_tokens,
             config.attention_layers,
-            self.token_windows,
         )
-        self._folder = cache_folder() / "outputs" / _digest(repr(settings).encode())
 
-    def path(self, mosaic: Pixels) -> Path:
+    def path(self, mosaic: Pixels, layout: Layout | None = None) -> Path:
         """The file that holds this mosaic's outputs, after running the model if need be."""
 
         def write(path: Path) -> None:
-            output = VisionLanguageModel.ask(self, mosaic)
+            output = VisionLanguageModel.ask(self, mosaic, layout)
             with path.open("wb") as file:
                 np.savez(
                     file,
@@ -44,10 +43,12 @@ class CachedModel(VisionLanguageModel):
                     hidden=[each.hidden for each in output.predictions],
                 )
 
-        return built_once(self._folder / f"{_digest(mosaic.tobytes())}.npz", write)
+        windows = [slot.window(TOKEN_PX) for slot in (layout or self.layout).slots.values()]
+        folder = cache_folder() / "outputs" / _digest(repr((*self._settings, windows)).encode())
+        return built_once(folder / f"{_digest(mosaic.tobytes())}.npz", write)
 
-    def ask(self, mosaic: Pixels) -> ModelOutput:
-        path = self.path(mosaic)
+    def ask(self, mosaic: Pixels, layout: Layout | None = None) -> ModelOutput:
+        path = self.path(mosaic, layout)
         return ModelOutput(load_predictions(path), load_patches(path))
 
 

@@ -1,117 +1,122 @@
-"""Fit a bundle. Each stage learns from what the one before gave for drives it had not seen."""
+"""Suit a bundle to another camera: keep its models, and set its scaling and thresholds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
-from scipy.special import expit
-from sklearn.model_selection import StratifiedGroupKFold
-from tqdm import tqdm
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.regions import BANDS
-from metatoken_node.scoring.bundle import Binding, Bundle, Manifest
-from metatoken_node.scoring.evidence import EvidenceHead, evidence_features
+from metatoken_node.geometry.mosaic import Layout
+from metatoken_node.scoring.bundle import (
+    REGIONS,
+    Budget,
+    Bundle,
+    Fit,
+)
 from metatoken_node.scoring.meta_model import as_table
+from metatoken_node.scoring.scorer import Scorer
 from metatoken_node.training import meta_fit
-from metatoken_node.training.cached_model import CachedModel, load_patches
-from metatoken_node.training.evidence_fit import choose_patches, fit_head
-from metatoken_node.training.metrics import Figures
-from metatoken_node.training.samples import Sample, run_model
-from metatoken_node.training.views import PlannedView
+from metatoken_node.training.fitting import FEWEST_OF_A_KIND, MOST_FOLDS
+from metatoken_node.training.samples import Sample
+from metatoken_node.training.tables import Rows, read_rows
+from metatoken_node.training.thresholds import drives_for_guarantee, fit_thresholds
+from metatoken_node.types import Flags, Numbers, Thresholds
 
-MOST_FOLDS = 5
-FEWEST_OF_A_KIND = 5
-FEWEST_ON_ROAD = 50
+FEWEST_TO_MOVE_A_THRESHOLD = 20
 
 
-def calibrate(
-    plans: Iterable[PlannedView], model: CachedModel, miss_budget: float, sources: Sequence[str]
-) -> tuple[Bundle, dict[str, Figures]]:
-    """The bundle, and its out-of-fold figures for each band, before any filter."""
-    samples = run_model(plans, model)
-    folds = assign_folds(samples)
-    scored = [
-        (index, slot)
-        for index, sample in enumerate(samples)
-        for slot, truth in enumerate(sample.truths)
-        if truth is not None
-    ]
-    truth = np.array([samples[index].truths[slot] for index, slot in scored], bool)
-    bands = np.array([samples[index].regions[slot].band for index, slot in scored])
-    row_folds = np.array([folds[index] for index, _ in scored])
-    on_road = np.array([samples[index].is_drive for index, _ in scored])
-    _check_enough(truth, bands, row_folds)
+@dataclass(frozen=True)
+class Judged:
+    """Regions, with the scores and thresholds of a bundle that was not fitted on them."""
 
-    head, evidence = _fit_evidence(samples, folds)
-    rows = [samples[index].replies[slot] | evidence[index][slot] for index, slot in scored]
-    names = list(rows[0])
-    table = as_table(rows, names)
-    log_odds = np.empty(len(rows))
-    for fold in set(row_folds):
-        held = row_folds == fold
-        trees = meta_fit.fit_trees(table[~held], truth[~held], names)
-        log_odds[held] = trees.predict(table[held], raw_score=True)
-    slope, intercept = meta_fit.fit_calibration(log_odds, truth)
-    p = expit(slope * log_odds + intercept)
+    truth: Flags
+    bands: NDArray[np.str_]
+    groups: NDArray[np.str_]
+    p_pedestrian: Numbers
+    says_yes: Flags
+    is_clear: Flags
 
-    thresholds, figures = {}, {}
-    for band in BANDS:
-        # People in photos are large and easy, and would thin out the misses that the road has.
-        judged = (bands == band) & on_road
-        if truth[judged].sum() < FEWEST_ON_ROAD:
-            judged = bands == band
-        band_p, band_truth = p[judged], truth[judged]
-        thresholds[band] = bounds = meta_fit.fit_thresholds(band_p, band_truth, miss_budget)
-        figures[band] = Figures.of(band_truth, band_p >= bounds.yes, band_p < bounds.clear)
-    manifest = Manifest(
-        binding=Binding.of(model),
-        answer_prior=meta_fit.fit_answer_prior(table[:, names.index("yes_margin")], truth),
-        slope=slope,
-        intercept=intercept,
-        thresholds=thresholds,
-        miss_budget=miss_budget,
-        fitted_on=tuple(sources),
+    @classmethod
+    def of(
+        cls, rows: Rows, groups: NDArray[np.str_], p: Numbers, bounds: Sequence[Thresholds]
+    ) -> "Judged":
+        yes, clear = np.array([(each.yes, each.clear) for each in bounds]).T
+        return cls(rows.truth, rows.bands, groups, p, p >= yes, p < clear)
+
+
+def recalibrate(
+    base: Bundle, samples: Sequence[Sample], layout: Layout, miss_budget: float
+) -> tuple[Bundle, Judged, Judged]:
+    """The new bundle; then these frames as `base` judges them, and as it does, out of fold."""
+    scorer, needed = Scorer(base, layout), drives_for_guarantee(miss_budget)
+    tables, groups = read_rows(scorer, samples), np.array([each.group for each in samples])
+    regions = tables[REGIONS]
+    if min(regions.truth.sum(), (~regions.truth).sum()) < FEWEST_OF_A_KIND:
+        raise MetaTokenError(
+            f"the labels give {regions.truth.sum()} regions with a pedestrian and "
+            f"{(~regions.truth).sum()} without; calibration needs {FEWEST_OF_A_KIND} of each"
+        )
+    log_odds = {}
+    for name in base.manifest.fits:
+        model = scorer.meta_model(name)
+        log_odds[name] = model.log_odds(as_table(tables.get(name, regions).features, model.names))
+
+    def refit(name: str, chosen: Flags) -> tuple[Fit, dict[str, int]]:
+        """Also how many drives each band's thresholds rest on; none if they are the base's."""
+        rows, old = tables.get(name, regions), base.manifest.fits[name]
+        used = chosen[rows.samples]
+        slope, intercept = meta_fit.fit_calibration(log_odds[name][used], rows.truth[used])
+        p, drives = expit(slope * log_odds[name] + intercept), groups[rows.samples]
+        thresholds, counts = {}, {}
+        for band, bounds in old.thresholds.items():
+            own = used & (rows.bands == band)
+            counts[band] = len(set(drives[own & rows.truth]))
+            if rows.truth[own].sum() < min(FEWEST_TO_MOVE_A_THRESHOLD, needed):
+                thresholds[band], counts[band] = _rescaled(bounds, slope, intercept), 0
+            else:
+                units = drives[own] if counts[band] >= needed else None
+                thresholds[band] = fit_thresholds(p[own], rows.truth[own], miss_budget, units)
+        scaling = {"slope": slope * old.slope, "intercept": slope * old.intercept + intercept}
+        return Fit(**scaling, thresholds=thresholds), counts
+
+    refitted = {name: refit(name, np.ones(len(samples), bool)) for name in base.manifest.fits}
+    counts = refitted[REGIONS][1]
+    budget = Budget(
+        false_clear=miss_budget,
+        guaranteed=min(counts.values()) >= needed,
+        drives=min(counts.values()),
+        drives_for_guarantee=needed,
+        inherited=tuple(band for band, count in counts.items() if not count),
     )
-    return Bundle(
-        manifest, meta_fit.fit_trees(table, truth, names).model_to_string(), head
-    ), figures
+    fits = {name: fit for name, (fit, _) in refitted.items()}
+    manifest = base.manifest.model_copy(update={"fits": fits, "miss_budget": budget})
+
+    old, folds = base.manifest.fits[REGIONS], _check_folds(groups)
+    by_fold = {fold: refit(REGIONS, folds != fold)[0] for fold in set(folds)}
+    raw = (log_odds[REGIONS] - old.intercept) / old.slope
+
+    def judged(each_row: Sequence[Fit]) -> Judged:
+        p = expit(
+            [fit.slope * value + fit.intercept for fit, value in zip(each_row, raw, strict=True)]
+        )
+        bounds = [fit.thresholds[band] for fit, band in zip(each_row, regions.bands, strict=True)]
+        return Judged.of(regions, groups[regions.samples], p, bounds)
+
+    after = judged([by_fold[fold] for fold in folds[regions.samples]])
+    return replace(base, manifest=manifest), judged([old] * len(raw)), after
 
 
-def assign_folds(plans: Sequence[Sample]) -> list[int]:
-    """A fold for each view. Views of one drive share a fold; drives and photos spread evenly."""
-    groups = [plan.group for plan in plans]
-    count = min(len(set(groups)), len(plans) // 2, MOST_FOLDS)
-    if count < 2:
-        raise MetaTokenError("calibration needs at least two drives: one to fit, one to check on")
-    folds = np.empty(len(plans), int)
-    splits = StratifiedGroupKFold(count).split(groups, [plan.is_drive for plan in plans], groups)
-    for fold, (_, held) in enumerate(splits):
-        folds[held] = fold
-    return list(map(int, folds))
+def _check_folds(groups: NDArray[np.str_]) -> NDArray[np.intp]:
+    """By drive. A lone drive is cut into stretches, which is the nearest that it comes."""
+    drives, index = np.unique(groups, return_inverse=True)
+    return (
+        index % MOST_FOLDS
+        if len(drives) > 1
+        else np.arange(len(groups)) * MOST_FOLDS // len(groups)
+    )
 
 
-def _check_enough(truth: np.ndarray, bands: np.ndarray, folds: np.ndarray) -> None:
-    for value, kind in ((True, "with"), (False, "without")):
-        for band in BANDS:
-            if (count := np.sum((truth == value) & (bands == band))) < FEWEST_OF_A_KIND:
-                raise MetaTokenError(
-                    f"the labels give {count} {band} regions {kind} a pedestrian, and calibration "
-                    f"needs {FEWEST_OF_A_KIND}; add drives or --photos"
-                )
-        if len(set(folds[truth == value])) < 2:
-            raise MetaTokenError(f"regions {kind} a pedestrian must come from at least two drives")
-
-
-def _fit_evidence(
-    samples: Sequence[Sample], folds: Sequence[int]
-) -> tuple[EvidenceHead, list[list[dict[str, float]]]]:
-    """The head fitted on everything, and each sample's features from a head that never saw it."""
-    sets = [choose_patches(sample, seed) for seed, sample in enumerate(samples)]
-    heads = {
-        held: fit_head([each for each, fold in zip(sets, folds, strict=True) if fold != held])
-        for held in tqdm([*set(folds), None], "Fitting evidence", unit="fold")
-    }
-    return heads[None], [
-        evidence_features(heads[fold].logits(load_patches(sample.outputs)), sample.regions)
-        for sample, fold in zip(samples, folds, strict=True)
-    ]
+def _rescaled(bounds: Thresholds, slope: float, intercept: float) -> Thresholds:
+    return Thresholds(*expit(slope * logit(astuple(bounds)) + intercept).tolist())

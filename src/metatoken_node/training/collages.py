@@ -34,9 +34,9 @@ def photo_views(photos: Sequence[CocoEntry], variations: int) -> Iterator[Planne
             for left, right in zip(order[::2], np.roll(order, -1)[::2], strict=True):
                 pair = members[left], members[right]
                 seed = zlib.crc32(f"{pair[0].record.id} {index}".encode())
-                yield PlannedView(name, False, partial(_pair, pair, seed))
+                yield PlannedView(name, "made", partial(_pair, pair, seed))
         for index in range(len(members) * variations // _PHOTOS_A_WALL):
-            yield PlannedView(name, False, partial(_wall, members, 1000 * index + group))
+            yield PlannedView(name, "made", partial(_wall, members, 1000 * index + group))
 
 
 def staged_views(
@@ -47,10 +47,10 @@ def staged_views(
         (photo, each.box) for photo in photos for each in photo.labels or () if _stands(photo, each)
     ]
     index = 0
-    for number, frame in enumerate(drive.labelled_frames() if standing else ()):
+    for number, frame in enumerate(drive.labelled_frames() if standing and variations else ()):
         while index * _FRAMES_A_STAGING // variations == number:
             seed = zlib.crc32(f"{drive.name} staged {index}".encode())
-            yield PlannedView(drive.name, False, partial(_staged, frame, drive, standing, seed))
+            yield PlannedView(drive.name, "made", partial(_staged, frame, drive, standing, seed))
             index += 1
 
 

@@ -1,78 +1,145 @@
-"""Fit the evidence head on patches that are labelled from boxes."""
+"""Fit the evidence head and the box scorer on patches that are labelled from boxes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
+from tqdm import tqdm
 
-from metatoken_node.geometry.mosaic import PATCH_PX, SLOTS, patch_boxes, patch_overlap
-from metatoken_node.scoring.evidence import EvidenceHead
+from metatoken_node.errors import MetaTokenError
+from metatoken_node.geometry.mosaic import Layout
+from metatoken_node.geometry.overlap import covered, iou
+from metatoken_node.scoring import boxes
+from metatoken_node.scoring.evidence import Evidence, EvidenceHead, first_guesses
+from metatoken_node.scoring.network import Network
+from metatoken_node.scoring.scorer import Reading
 from metatoken_node.training.cached_model import load_patches
+from metatoken_node.training.meta_fit import cross_fit
+from metatoken_node.training.network_fit import fit_network
 from metatoken_node.training.samples import Sample
-from metatoken_node.types import Box
+from metatoken_node.types import Box, Floats, Numbers
 
-HIDDEN_UNITS = 128
-EPOCHS = 3
-WEIGHT_DECAY = 0.5
-_BATCH = 512
-_PATCHES_A_SNAPSHOT = 8000
-# A small set is passed over more often.
-_FEWEST_PATCHES_SEEN = 100_000
-_MOST_EPOCHS = 30
 # Few patches of each pedestrian, so that small ones count as much as large ones.
-PATCHES_PER_PEDESTRIAN = 6
-BACKGROUND_PATCHES = 72
+_PRESENCE_PATCHES, _EDGE_PATCHES, _EDGE_PATCHES_NOT_UPRIGHT = 6, 10, 3
+_BACKGROUND_PATCHES = 72
 _SMALLEST_COVER = 0.2
+# A patch cannot tell where someone ends who fills a quarter of the tile.
+_WIDEST_PATCHES = 8
+_MATCH_IOU = 0.5
 
 
 @dataclass(frozen=True)
-class PatchSet:
-    features: NDArray[np.float16]
+class _Lesson:
+    """Some of one view's patches, with what they should give."""
+
+    presence_inputs: NDArray[np.float16]
     is_pedestrian: NDArray[np.bool_]
+    edge_patches: NDArray[np.intp]
+    edge_inputs: NDArray[np.float16]
+    edges: Floats
 
 
-def choose_patches(sample: Sample, seed: int) -> PatchSet:
-    """Some patches on each pedestrian, and some that no box touches."""
-    random = np.random.default_rng(seed)
-    boxes, patches = patch_boxes(sample.regions), load_patches(sample.outputs)
-    on_pedestrian, is_background = np.zeros(boxes.shape[:2], bool), np.ones(boxes.shape[:2], bool)
-    for label in sample.labels:
-        is_background &= patch_overlap(boxes, label.box) == 0
-        if label.is_pedestrian:
-            cover = patch_overlap(boxes, _trunk(label.box))
-            for slot in SLOTS.values():
-                window = slot.window(PATCH_PX)
-                best = cover[window] >= max(0.6 * cover[window].max(), _SMALLEST_COVER)
-                chosen = random.permutation(np.argwhere(best))[:PATCHES_PER_PEDESTRIAN]
-                on_pedestrian[window][tuple(chosen.T)] = True
-    negatives = patches[
-        tuple(random.permutation(np.argwhere(is_background))[:BACKGROUND_PATCHES].T)
+def fit_evidence(
+    samples: Sequence[Sample], folds: Sequence[int], layout: Layout
+) -> tuple[EvidenceHead, str, list[Reading]]:
+    """The head and the box scorer's trees, and each sample as read by ones that never saw it.
+
+    Only the small refiner sees every fold; it reads the others' out-of-fold guesses.
+    """
+    lessons = [_lesson(sample, layout, seed) for seed, sample in enumerate(samples)]
+    networks = {
+        held: _fit_patches(
+            [each for each, fold in zip(lessons, folds, strict=True) if fold != held]
+        )
+        for held in tqdm([*set(folds), None], "Fitting evidence", unit="fold", disable=None)
+    }
+    guesses = [
+        first_guesses(*networks[fold], load_patches(sample.outputs))
+        for sample, fold in zip(samples, folds, strict=True)
     ]
-    features = np.concatenate([patches[on_pedestrian], negatives]).astype(np.float16)
-    return PatchSet(features, np.arange(len(features)) < on_pedestrian.sum())
+    around = [
+        boxes.surroundings(own, each.edge_patches, layout)
+        for own, each in zip(guesses, lessons, strict=True)
+    ]
+    edges = np.concatenate([each.edges for each in lessons])
+    refiner = fit_network(np.concatenate(around), edges, epochs=25, decay=0.01)
+    found = [
+        Evidence.of(own, refiner, each.regions, layout)
+        for own, each in zip(guesses, samples, strict=True)
+    ]
+
+    counts = [len(each.boxes) for each in found]
+    truth = np.concatenate(
+        [_matches(each, sample) for each, sample in zip(found, samples, strict=True)]
+    )
+    table = np.concatenate([each.box_features for each in found])
+    trees, logits = cross_fit(table, truth, boxes.BOX_FEATURES, np.repeat(folds, counts))
+    readings = [
+        Reading(sample.regions, sample.height_px, sample.replies, evidence, own)
+        for sample, evidence, own in zip(
+            samples, found, np.split(logits, np.cumsum(counts)[:-1]), strict=True
+        )
+    ]
+    return EvidenceHead(*networks[None], refiner), trees, readings
 
 
-def fit_head(sets: Sequence[PatchSet]) -> EvidenceHead:
-    """Fit briefly, and average the weights along the way: the last ones suit only this data."""
-    features = np.concatenate([each.features for each in sets])
-    truth = np.concatenate([each.is_pedestrian for each in sets])
-    scaler = StandardScaler().fit(features[:: len(features) // 20_000 + 1].astype(np.float32))
-    mean, scale = scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
-    batch = min(_BATCH, len(features) // 2)
-    network = MLPClassifier((HIDDEN_UNITS,), alpha=WEIGHT_DECAY, batch_size=batch, random_state=0)
-    random, snapshots = np.random.default_rng(0), []
-    for _ in range(max(EPOCHS, min(_FEWEST_PATCHES_SEEN // len(features), _MOST_EPOCHS))):
-        order = random.permutation(len(features))
-        for rows in np.array_split(order, len(features) // _PATCHES_A_SNAPSHOT + 1):
-            network.partial_fit((features[rows] - mean) / scale, truth[rows], classes=[False, True])
-            snapshots.append([array.copy() for array in network.coefs_ + network.intercepts_])
-    settled = zip(*snapshots[len(snapshots) // 3 :], strict=True)
-    weight, output_weight, bias, output_bias = (np.mean(each, axis=0) for each in settled)
-    weight /= scale[:, None]
-    return EvidenceHead(weight, bias - mean @ weight, output_weight.ravel(), output_bias)
+def _lesson(sample: Sample, layout: Layout, seed: int) -> _Lesson:
+    random, places = np.random.default_rng(seed), layout.patch_boxes(sample.regions)
+    is_background = np.ones(len(places), bool)
+    on_pedestrian, on_edges = np.zeros((2, len(places)), bool)
+    edges = np.zeros((len(places), 4), np.float32)
+    # Where two people share a patch it goes to the smaller, who has fewer.
+    for label in sorted(sample.labels, key=lambda each: -each.box.area):
+        box = label.box
+        is_background &= covered(places, box) == 0
+        if label.is_pedestrian:
+            cover = covered(places, _trunk(box))
+            best = random.permutation(
+                np.flatnonzero(cover >= max(0.6 * cover.max(), _SMALLEST_COVER))
+            )
+            edges[best] = boxes.edge_targets(places[best], np.array(box))
+            on_pedestrian[best[:_PRESENCE_PATCHES]] = True
+            is_upright = box.height > 1.3 * box.width
+            on_edges[best[: _EDGE_PATCHES if is_upright else _EDGE_PATCHES_NOT_UPRIGHT]] = True
+    on_edges &= np.sinh(edges[:, ::2]).sum(axis=1) < _WIDEST_PATCHES
+    background = random.permutation(np.flatnonzero(is_background))[:_BACKGROUND_PATCHES]
+    patches = load_patches(sample.outputs).reshape(len(places), -1)
+    inputs = np.concatenate([patches[on_pedestrian], patches[background]]).astype(np.float16)
+    is_pedestrian = np.arange(len(inputs)) < on_pedestrian.sum()
+    return _Lesson(
+        inputs,
+        is_pedestrian,
+        np.flatnonzero(on_edges),
+        patches[on_edges].astype(np.float16),
+        edges[on_edges],
+    )
+
+
+def _fit_patches(lessons: Sequence[_Lesson]) -> tuple[Network, Network]:
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(each, name) for each in lessons])
+
+    if len(joined("edges")) < 2:
+        raise MetaTokenError(
+            "too few labelled pedestrians are of a size that boxes can be fitted on"
+        )
+    return (
+        fit_network(joined("presence_inputs"), joined("is_pedestrian"), epochs=3, decay=0.5),
+        fit_network(joined("edge_inputs"), joined("edges"), epochs=12, decay=0.1),
+    )
+
+
+def _matches(evidence: Evidence, sample: Sample) -> Numbers:
+    """For each box, 1 if it is a pedestrian's best, NaN if it is on someone unscored, else 0."""
+    truth = np.zeros(len(evidence.boxes))
+    for label in sorted(sample.labels, key=lambda each: each.is_pedestrian):
+        fit = iou(label.box, evidence.boxes)
+        if not label.is_pedestrian:
+            truth[covered(evidence.boxes, label.box) > 0.5] = np.nan
+        elif fit.max(initial=0) > _MATCH_IOU:
+            truth[fit.argmax()] = 1
+    return truth
 
 
 def _trunk(box: Box) -> Box:

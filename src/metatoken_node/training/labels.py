@@ -22,6 +22,15 @@ class Drive:
     camera: CameraConfig
     lens: Lens | None
 
+    @property
+    def title(self) -> str:
+        by_model = self.recording.description.model_labelled
+        return f"{self.name} (model-labelled)" if by_model else self.name
+
+    @property
+    def dataset(self) -> str:
+        return self.recording.description.dataset or self.name.partition("-")[0]
+
     def labelled_frames(self) -> Iterator[Frame]:
         return (frame for frame in self.recording if frame.labels is not None)
 

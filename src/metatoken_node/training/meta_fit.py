@@ -1,21 +1,16 @@
-"""Fit the LightGBM meta-model, its calibration and its thresholds."""
+"""Fit LightGBM trees, and the scaling that calibrates them."""
 
 from collections.abc import Sequence
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve, roc_curve
+from scipy.optimize import minimize
+from sklearn.metrics import roc_curve
 
-from metatoken_node.training.metrics import Flags
-from metatoken_node.types import Thresholds
-
-Numbers = NDArray[np.float64]
+from metatoken_node.types import Flags, Numbers
 
 TREES = 300
-STRONG = 0.9
-"""A pedestrian this probable is reported at once."""
 _OPTIONS = {
     "objective": "binary",
     "learning_rate": 0.04,
@@ -28,33 +23,47 @@ _OPTIONS = {
     "num_threads": 1,
     "verbosity": -1,
 }
+# Boxes are many, and their features, none of which only rises, interact.
+_BOX_OPTIONS = {"num_leaves": 12, "extra_trees": False}
+_PULL_TO_NO_CHANGE = 2.0
 
 
 def fit_trees(table: Numbers, truth: Flags, names: Sequence[str]) -> lightgbm.Booster:
     # More evidence never makes a pedestrian less likely, whatever a small sample suggests.
-    rising = [int(name.startswith(("evidence", "yes_margin"))) for name in names]
+    rising = [int(name.startswith(("evidence", "box_", "yes_margin"))) for name in names]
     data = lightgbm.Dataset(table, truth.astype(np.float32), feature_name=list(names))
     fitted = {"monotone_constraints": rising, "min_data_in_leaf": min(len(truth) // 10 + 1, 30)}
-    return lightgbm.train(_OPTIONS | fitted, data, TREES)
+    return lightgbm.train(_OPTIONS | fitted | ({} if any(rising) else _BOX_OPTIONS), data, TREES)
+
+
+def cross_fit(
+    table: Numbers, truth: Numbers, names: Sequence[str], folds: NDArray[np.int_]
+) -> tuple[str, Numbers]:
+    """Trees fitted on every row whose truth is not NaN, and out-of-fold log-odds for all rows."""
+    is_known, log_odds = ~np.isnan(truth), np.zeros(len(truth))
+    for fold in set(folds):
+        if (rows := is_known & (folds != fold)).any():
+            trees = fit_trees(table[rows], truth[rows] > 0, names)
+            log_odds[folds == fold] = trees.predict(table[folds == fold], raw_score=True)
+    return fit_trees(table[is_known], truth[is_known] > 0, names).model_to_string(), log_odds
 
 
 def fit_calibration(log_odds: Numbers, truth: Flags) -> tuple[float, float]:
-    """Platt scaling: a slope and an intercept."""
-    fit = LogisticRegression().fit(log_odds[:, None], truth)
-    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+    """Platt scaling: a slope and an intercept.
+
+    The slope stays positive, so the ranking holds, and few rows move neither far from no change.
+    """
+
+    def loss(scaling: Numbers) -> float:
+        scaled = np.exp(scaling[0]) * log_odds + scaling[1]
+        misfit = np.logaddexp(0, np.where(truth, -scaled, scaled)).sum()
+        return float(misfit + _PULL_TO_NO_CHANGE * scaling @ scaling)
+
+    log_slope, intercept = minimize(loss, np.zeros(2), bounds=[(-3, 3), (-10, 10)]).x
+    return float(np.exp(log_slope)), float(intercept)
 
 
 def fit_answer_prior(yes_margin: Numbers, truth: Flags) -> float:
     """The margin that best parts right from wrong; left alone, the model nearly always says yes."""
     false_rate, true_rate, margins = roc_curve(truth, yes_margin)
     return float(margins[1:][np.argmax((true_rate - false_rate)[1:])])
-
-
-def fit_thresholds(p_pedestrian: Numbers, truth: Flags, miss_budget: float) -> Thresholds:
-    """`clear` leaves at most `miss_budget` of the positives below it; `yes` gives the best F1."""
-    precision, recall, candidates = precision_recall_curve(truth, p_pedestrian)
-    f1 = (precision * recall / np.maximum(precision + recall, 1e-9))[:-1]
-    # The top of the F1 curve is flat, so its middle is steadier than its highest point.
-    yes = float(np.median(candidates[f1 >= 0.995 * f1.max()]))
-    clear = float(np.quantile(p_pedestrian[truth], miss_budget, method="lower"))
-    return Thresholds(clear=min(clear, yes), yes=yes, strong=max(yes, STRONG))

@@ -8,12 +8,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from metatoken_node.errors import CorruptImageError
-from metatoken_node.geometry.mosaic import compose
-from metatoken_node.labels import Label, region_label
+from metatoken_node.geometry.mosaic import MOSAIC
+from metatoken_node.labels import Label
 from metatoken_node.scoring.meta_model import reply_features
 from metatoken_node.scoring.visibility import is_blind
 from metatoken_node.training.cached_model import CachedModel, load_predictions
-from metatoken_node.training.views import PlannedView
+from metatoken_node.training.views import Kind, PlannedView
 from metatoken_node.types import Region
 
 _log = logging.getLogger(__name__)
@@ -22,14 +22,15 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Sample:
     group: str
-    is_drive: bool
+    kind: Kind
     outputs: Path
     """The cached model outputs; patches are too large to keep in memory."""
     labels: tuple[Label, ...]
+    height_px: int
     regions: tuple[Region, ...]
     replies: tuple[dict[str, float], ...]
-    truths: tuple[bool | None, ...]
-    """None for a region that is not scored, or that the meta-model would never be asked about."""
+    unseen: tuple[Region, ...]
+    """Blind or refused, so that the meta-model would never be asked about them."""
 
 
 def run_model(plans: Iterable[PlannedView], model: CachedModel) -> list[Sample]:
@@ -46,13 +47,12 @@ def _sample(plan: PlannedView, model: CachedModel) -> Sample:
     view = plan.make()
     height, width = view.image.shape[:2]
     regions = view.framing.regions(width, height)
-    mosaic = compose(view.image, regions)
-    outputs = model.path(mosaic)
-    replies, truths = [], []
+    outputs = model.path(model.layout.compose(view.image, regions))
+    mosaic, replies, unseen = MOSAIC.compose(view.image, regions), [], []
     for region, prediction in zip(regions, load_predictions(outputs), strict=True):
         replies.append(reply_features(prediction, model.yes_margin(prediction), region))
-        unasked = model.refuses(prediction) or is_blind(mosaic, region)
-        truths.append(None if unasked else region_label(region, view.labels, height))
+        if model.refuses(prediction) or is_blind(mosaic, region):
+            unseen.append(region)
     return Sample(
-        plan.group, plan.is_drive, outputs, view.labels, regions, tuple(replies), tuple(truths)
+        plan.group, plan.kind, outputs, view.labels, height, regions, tuple(replies), tuple(unseen)
     )

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from metatoken_node.training.alterations import blank_canvas, paste, relit
 from metatoken_node.training.labels import Drive
 from metatoken_node.types import Box, Pixels
 
+Kind = Literal["recorded", "varied", "made"]
+"""A frame as it is, a frame altered, or a view made with photos."""
 FRAME_SPACING_NS = 280_000_000
 """Frames closer than this are too much alike to be worth the model's time."""
 
@@ -33,7 +36,7 @@ class View:
 class PlannedView:
     group: str
     """Views of one drive, or of the same photos, share a group and so a fold."""
-    is_drive: bool
+    kind: Kind
     make: Callable[[], View]
 
 
@@ -42,10 +45,10 @@ def drive_views(drive: Drive, variations: int) -> Iterator[PlannedView]:
     for frame in drive.labelled_frames():
         if last_ns is None or abs(frame.stamp_ns - last_ns) >= FRAME_SPACING_NS:
             last_ns = frame.stamp_ns
-            yield PlannedView(drive.name, True, partial(_recorded, frame, drive))
+            yield PlannedView(drive.name, "recorded", partial(_recorded, frame, drive))
             for index in range(variations):
                 seed = zlib.crc32(f"{drive.name} {last_ns} {index}".encode())
-                yield PlannedView(drive.name, True, partial(_varied, frame, drive, seed))
+                yield PlannedView(drive.name, "varied", partial(_varied, frame, drive, seed))
 
 
 def _recorded(frame: Frame, drive: Drive) -> View:

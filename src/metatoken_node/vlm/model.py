@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metatoken_node.config import ModelConfig
-from metatoken_node.geometry.mosaic import SIDE_PX, SLOTS, TOKEN_PX
+from metatoken_node.geometry.mosaic import LAYOUTS, SIDE_PX, TOKEN_PX, Layout
 from metatoken_node.types import Floats, Pixels
 from metatoken_node.vlm.decoder import Decoder, Prediction
 from metatoken_node.vlm.encoder import Encoder
@@ -17,7 +17,7 @@ class ModelOutput:
     predictions: list[Prediction]
     """One for each slot of the mosaic, in order."""
     patches: Floats
-    """(32, 32, features)"""
+    """(32 for each tile, 32, features)"""
 
     @property
     def is_finite(self) -> bool:
@@ -49,18 +49,21 @@ class VisionLanguageModel:
         self._suffix = embeddings[self.suffix_tokens].astype(np.float32)
         self.yes_tokens = [decoder.tokenize(word)[0] for word in store.preset.yes_words]
         self.no_tokens = [decoder.tokenize(word)[0] for word in store.preset.no_words]
-        self.token_windows = [slot.window(TOKEN_PX) for slot in SLOTS.values()]
+        self.layout = LAYOUTS[config.layout]
 
     def close(self) -> None:
         self.decoder.close()
 
     def warm_up(self) -> None:
         """Pay for allocations and engine building now, rather than on the first frame."""
-        self.ask(np.zeros((SIDE_PX, SIDE_PX, 3), np.uint8))
+        self.ask(np.zeros((self.layout.height_px, SIDE_PX, 3), np.uint8))
 
-    def ask(self, mosaic: Pixels) -> ModelOutput:
-        tokens, patches = self.encoder.encode(mosaic)
-        images = [tokens[window].reshape(-1, tokens.shape[-1]) for window in self.token_windows]
+    def ask(self, mosaic: Pixels, layout: Layout | None = None) -> ModelOutput:
+        """`mosaic` is composed by `layout`, or else by the configured one."""
+        encoded = map(self.encoder.encode, np.split(mosaic, len(mosaic) // SIDE_PX))
+        tokens, patches = map(np.concatenate, zip(*encoded, strict=True))
+        slots = (layout or self.layout).slots.values()
+        images = [tokens[slot.window(TOKEN_PX)].reshape(-1, tokens.shape[-1]) for slot in slots]
         return ModelOutput(self.decoder.predict(self._prefix, images, self._suffix), patches)
 
     def yes_margin(self, prediction: Prediction) -> float:

@@ -19,3 +19,7 @@ HeatMap[] heat
 # The vehicle's own motion; NaN without odometry.
 float64 speed_mps
 float64 yaw_rate_rps
+# The camera's mounting; the numbers are NaN unless people can be placed on the road.
+float64 pitch_rad
+float64 height_m
+bool upside_down

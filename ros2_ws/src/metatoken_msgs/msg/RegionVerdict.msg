@@ -12,5 +12,5 @@ float64 p_pedestrian
 float64 p_hallucination
 # The model's own answer, "yes" or "no", with its prior removed; empty if there is no score.
 string answer
-# The filter that overruled this frame's vote: "thv2", "plausibility", "watchdog", or empty.
+# The filter that overruled this frame's vote: "thv2", "plausibility", "box", "watchdog", or empty.
 string changed_by

@@ -16,6 +16,8 @@ _FEATURES = {
     "evidence_1": "strongest patch",
     "evidence_upright": "upright pair of patches",
     "evidence_above": "patches just above",
+    "box_count": "number of likely boxes",
+    "box_support": "patches behind the best box",
     "L": "answer's log-probability (L)",
     "V": "variance of the logits (V)",
     "E": "entropy (E)",
@@ -29,12 +31,16 @@ def explained(verdict: Verdict, bounds: Thresholds | None) -> str:
     if not (verdict.score and bounds):
         return _UNSEEN[verdict.reason or Reason.FAULT]
     p = f"{verdict.score.p_pedestrian:.3f}"
+    if verdict.changed_by == "box":
+        return f"{p} is low enough for clear, but someone's box or feet reach into the region."
+    if verdict.changed_by == "thv2" and verdict.state is State.UNKNOWN:
+        return f"{p} is too low for THV-2 to hold, but after two yes votes the region is not clear."
     if verdict.changed_by == "thv2":
         return f"{p} is below {bounds.yes:.3f}, but THV-2 holds the two previous votes."
     if verdict.changed_by == "plausibility":
         return (
             f"{p} votes yes, but is below {bounds.strong:.3f}, "
-            "and the plausibility check found no yes nearby in the two frames before."
+            "and the plausibility check found nobody within reach in the two frames before."
         )
     if verdict.state is State.PEDESTRIAN:
         return f"{p} reaches {bounds.yes:.3f}, from which a region votes yes."

@@ -84,11 +84,13 @@ function drawPicture(frame, video) {
     for (const each of frame.regions) outline(each.box, colour(each.state), each.name);
   }
   if ($("show-boxes").checked) {
-    for (const { box, track_id, distance_m } of frame.pedestrians) {
+    for (const { box, score, track_id, distance_m } of frame.pedestrians) {
+      pen.globalAlpha = Math.min(0.35 + score, 1);
       const words = [track_id && `#${track_id}`, distance_m && `${distance_m.toFixed(0)} m`];
       outline(box, colour("pedestrian"), words.filter(Boolean).join(" "), true);
     }
   }
+  pen.globalAlpha = 1;
   pen.setLineDash([5, 4]);
   for (const label of $("show-labels").checked ? frame.labels : []) {
     outline(label, label[4] === "pedestrian" ? "#fff" : colour("faint"));

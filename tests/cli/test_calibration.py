@@ -1,0 +1,108 @@
+"""label, calibrate and evaluate, which share one cache of the model's outputs."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from containers import write_preper
+from scenes import excerpt, run
+
+from metatoken_node.config import CameraConfig
+from metatoken_node.geometry.overlap import iou
+from metatoken_node.recordings import Selection, open_recording
+from metatoken_node.training.labels import read_drives
+from metatoken_node.training.proposals import varied_frames
+from metatoken_node.vlm.encoder import Encoder
+
+FEW = [("jaad-0004", [0, 30, 36]), ("jaad-0044", [12, 60, 66]), ("jaad-0048", [0, 48, 54])]
+
+
+@pytest.fixture(scope="module")
+def drives(data, model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drives")
+    (folder / "metatoken").mkdir()
+    (folder / "metatoken" / "models").symlink_to(model.store.folder.parent)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder))
+        yield [excerpt(data / "driving" / name, folder / name, frames) for name, frames in FEW]
+
+
+def manifest(bundle):
+    return json.loads(zipfile.ZipFile(bundle).read("manifest.json"))
+
+
+def figures(capsys, *arguments):
+    capsys.readouterr()
+    assert run("evaluate", *arguments, "--json") == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_evaluate_prints_every_table_and_plots_then_runs_from_the_cache(
+    drives, tmp_path, monkeypatch, capsys
+):
+    assert run("evaluate", *drives, "--plots", tmp_path) == 0
+    printed = capsys.readouterr().out
+    for row in (
+        "full image",
+        "BO3",
+        "THV-2",
+        "15 regions, plausibility",
+        "random: THV",
+        "refusal",
+        "MetaToken alone",
+        "AP50",
+    ):
+        assert row in printed
+    assert {each.name for each in tmp_path.iterdir()} == {"precision_recall.png", "reliability.png"}
+    monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("the model ran again"))
+    methods = figures(capsys, *drives)["methods"]
+    assert methods["both, with filters"]["f1"]["value"] > methods["position only"]["f1"]["value"]
+
+
+def test_a_refit_gives_a_bundle_that_beats_not_looking(drives, tmp_path, capsys):
+    assert run("calibrate", *drives, "--refit", "--out", tmp_path / "b", "--variations", 1) == 0
+    methods = figures(capsys, *drives, "--bundle", tmp_path / "b")["methods"]
+    assert methods["both"]["f1"]["value"] > methods["position only"]["f1"]["value"]
+    assert manifest(tmp_path / "b")["fitted_on"] == [name for name, _ in FEW]
+
+
+def test_few_drives_give_an_empirical_bundle_beside_the_shipped_one(drives, tmp_path, capsys):
+    assert run("calibrate", *drives, "--out", tmp_path / "b") == 0
+    printed = capsys.readouterr().out
+    assert all(
+        words in printed for words in ("far, earlier", "far, new", "A guarantee needs 49 drives")
+    )
+    assert manifest(tmp_path / "b")["miss_budget"]["guaranteed"] is False
+
+
+def test_enough_drives_for_the_budget_give_a_guarantee(drives, tmp_path, capsys):
+    assert run("calibrate", *drives, "--out", tmp_path / "b", "--miss-budget", 0.5) == 0
+    assert "50.0% is guaranteed" in capsys.readouterr().out
+    assert manifest(tmp_path / "b")["miss_budget"]["guaranteed"] is True
+
+
+def test_by_the_papers_recipe_this_model_finds_nobody(drives, capsys):
+    row = figures(capsys, drives[1], "--start", 2, "--recipe", "paper")["paper_table_2"][
+        "single region"
+    ]
+    assert (row["positives"] > 0, row["recall"]["value"]) == (True, 0)
+
+
+def test_a_sample_passes_over_a_red_light(streets, tmp_path):
+    recording = open_recording(
+        write_preper(tmp_path, [streets[0]] * 60 + [each for each in streets for _ in range(3)])
+    )
+    chosen = np.array(sorted(varied_frames(recording, Selection(), 8)))
+    assert (len(chosen), np.sum(chosen < 60)) == (8, 1)
+
+
+@pytest.mark.parity
+def test_label_exports_a_drive_with_detrs_boxes_marked_as_a_models(drives, tmp_path):
+    assert [run("label", drives[1], "--out", tmp_path, "--frames", 1) for _ in range(2)] == [0, 1]
+    [drive] = read_drives([tmp_path], CameraConfig())
+    [frame] = drive.labelled_frames()
+    [original] = (each for each in open_recording(drives[1]) if each.stamp_ns == frame.stamp_ns)
+    assert (drive.title, drive.camera.horizon) == ("jaad-0044 (model-labelled)", 0.6)
+    assert np.array_equal(frame.image, original.image)
+    assert max(iou(ours.box, truth.box) for ours in frame.labels for truth in original.labels) > 0.6
