@@ -30,7 +30,8 @@ install_package() {
         "$base" -m venv "$venv"
     fi
     "$python" -m pip install --quiet --upgrade pip
-    CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
+    SKBUILD_CMAKE_DEFINE="CMAKE_PROJECT_llama.cpp_INCLUDE=$root/cmake/llama_without_common.cmake" \
+        CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
         "$python" -m pip install --quiet --editable "${root}[train,waymo]"
 }
 

@@ -12,7 +12,7 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.geometry.camera import Lens, frame_camera
 from metatoken_node.geometry.cells import chosen_regions
 from metatoken_node.geometry.ground import Ground
-from metatoken_node.geometry.mosaic import MOSAIC
+from metatoken_node.geometry.mosaic import MOSAIC, brightened
 from metatoken_node.geometry.regions import Framing, check_frame_size
 from metatoken_node.recordings.calibration import configured_lens
 from metatoken_node.scoring.bundle import Binding, Bundle, shipped_bundle
@@ -32,7 +32,7 @@ from metatoken_node.types import (
 )
 from metatoken_node.vlm.model import ModelOutput, VisionLanguageModel
 
-_LEAST_BOX_SCORE = 0.05
+_LEAST_BOX_SCORE = 0.02
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Perception:
         model, (height, width) = self._model, image.shape[:2]
         regions, asked = framing.regions(width, height), framing.upright_regions(width, height)
         mosaic = model.layout.compose(image, regions, framing.upside_down)
-        output = model.ask(mosaic)
+        output = model.ask(brightened(mosaic))
         # The regions share one pass, so an overflow anywhere taints them all.
         if not output.is_finite:
             return Look(image, framing, output, None, (Reason.FAULT,) * len(asked))

@@ -76,10 +76,15 @@ def test_few_drives_give_an_empirical_bundle_beside_the_shipped_one(drives, tmp_
     assert manifest(tmp_path / "b")["miss_budget"]["guaranteed"] is False
 
 
-def test_enough_drives_for_the_budget_give_a_guarantee(drives, tmp_path, capsys):
-    assert run("calibrate", *drives, "--out", tmp_path / "b", "--miss-budget", 0.5) == 0
-    assert "50.0% is guaranteed" in capsys.readouterr().out
-    assert manifest(tmp_path / "b")["miss_budget"]["guaranteed"] is True
+def test_enough_drives_give_a_guarantee_unless_they_were_fitted_on(data, drives, tmp_path, capsys):
+    others = [excerpt(data / "driving" / name, tmp_path / name[5:], frames) for name, frames in FEW]
+    for chosen, is_guaranteed in ((drives, False), (others, True)):
+        assert (
+            run("calibrate", *chosen, "--out", tmp_path / "b", "--miss-budget", 0.5, "--overwrite")
+            == 0
+        )
+        assert ("50.0% is guaranteed" in capsys.readouterr().out) is is_guaranteed
+        assert manifest(tmp_path / "b")["miss_budget"]["guaranteed"] is is_guaranteed
 
 
 def test_by_the_papers_recipe_this_model_finds_nobody(drives, capsys):

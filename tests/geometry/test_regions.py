@@ -3,7 +3,7 @@ import pytest
 from scenes import LEVEL
 
 from metatoken_node import MetaTokenError
-from metatoken_node.geometry.mosaic import MOSAIC, TILES, resized
+from metatoken_node.geometry.mosaic import MOSAIC, TILES, brightened, resized
 from metatoken_node.geometry.overlap import covered
 from metatoken_node.geometry.regions import Framing, adjoin
 from metatoken_node.types import Box, Region
@@ -83,3 +83,9 @@ def test_a_patchs_neighbours_touch_it_in_the_frame_across_every_seam(layout):
     assert (below < 0).tolist() == (boxes[:, 3] == 800).tolist()
     assert boxes[right, 0][right >= 0] == pytest.approx(boxes[right >= 0, 2])
     assert boxes[below, 1][below >= 0] == pytest.approx(boxes[below >= 0, 3])
+
+
+def test_night_is_brightened_and_day_is_left_alone():
+    night, day = (np.full((8, 8, 3), level, np.uint8) for level in (20, 90))
+    assert brightened(night).mean() == pytest.approx(0.3 * 255, abs=1)
+    assert np.array_equal(brightened(day), day)

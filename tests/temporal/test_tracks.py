@@ -63,7 +63,7 @@ def test_no_track_survives_a_jump_back_in_time():
     ],
 )
 def test_reach_allows_for_the_interval_and_the_vehicles_motion(after, seconds, motion, expected):
-    assert can_reach(Position(10, 0), Position(*after), seconds, motion) is expected
+    assert can_reach(np.array([10, 0]), np.array(after), seconds, motion) == expected
 
 
 @pytest.mark.parametrize(

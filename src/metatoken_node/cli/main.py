@@ -188,7 +188,10 @@ _OPTIONS = {
         "metavar": "DRIVE",
         "help": "a labelled recording, or a folder of them",
     },
-    "--camera": {"metavar": "NAME", "help": "one of the config's cameras, if it has several"},
+    "--camera": {
+        "metavar": "NAME",
+        "help": "one of the config's cameras; for a recording's, see --topic",
+    },
     "--horizon": {
         "type": float,
         "metavar": "FRACTION",

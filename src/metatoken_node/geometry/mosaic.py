@@ -14,6 +14,7 @@ from metatoken_node.types import Box, Boxes, Pixels, Region
 SIDE_PX = 512
 PATCH_PX = 16
 TOKEN_PX = 64
+_LEAST_MEAN = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +28,12 @@ class Layout:
     slots: Mapping[str, Box]
 
     def __str__(self) -> str:
-        return f"far band -{FAR_ABOVE_HORIZON} to +{FAR_BELOW_HORIZON}; " + ", ".join(
-            f"{name} {slot.width}x{slot.height}+{slot.left}+{slot.top}"
-            for name, slot in self.slots.items()
+        return (
+            f"mean from {_LEAST_MEAN}; far band -{FAR_ABOVE_HORIZON} to +{FAR_BELOW_HORIZON}; "
+            + ", ".join(
+                f"{name} {slot.width}x{slot.height}+{slot.left}+{slot.top}"
+                for name, slot in self.slots.items()
+            )
         )
 
     @property
@@ -98,6 +102,15 @@ TILES = Layout(
     {name: Box(0, 512 * row, 512, 512 * (row + 1)) for row, name in enumerate(REGION_BANDS)}
 )
 LAYOUTS = {"mosaic": MOSAIC, "tiles": TILES}
+
+
+def brightened(mosaic: Pixels) -> Pixels:
+    """A gamma that lifts a dark picture's mean, since the encoder makes more of night that way."""
+    mean = max(float(mosaic[::4, ::4].mean()), 1) / 255
+    if mean >= _LEAST_MEAN:
+        return mosaic
+    levels = 255 * np.linspace(0, 1, 256) ** (np.log(_LEAST_MEAN) / np.log(mean))
+    return np.asarray(cv2.LUT(mosaic, levels.round().astype(np.uint8)), np.uint8)
 
 
 def resized(image: Pixels, width_px: int, height_px: int) -> Pixels:

@@ -47,6 +47,7 @@ class ImageFolder(Recording):
             self.damage.report(f"{folder}: {absent} of the images in the labels are not there")
         if path and not self._entries:
             self.why_unlabelled = f"none of the images in {path.name} is there"
+        self.may_have_labels = bool(self._entries)
         paths = natsorted({*_images_in(folder), *self._entries}, alg=ns.PATH | ns.IGNORECASE)
         if not paths:
             raise MetaTokenError(f"{folder}: holds no images")

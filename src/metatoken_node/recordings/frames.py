@@ -89,6 +89,7 @@ class Recording(ABC):
         self.lens: Lens | None = None
         self.frame_count: int | None = None
         self.frame_id = "camera"
+        self.may_have_labels = False
         self.why_unlabelled = "it has no labels"
         self.damage = Damage()
 

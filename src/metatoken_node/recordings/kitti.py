@@ -48,6 +48,7 @@ class KittiSequence(Recording):
         self.why_unlabelled = f"there is no label_0{camera}/{place.name}.txt"
         labels = beside(f"label_0{camera}")
         self._labels = _read_labels(labels) if labels else None
+        self.may_have_labels = bool(labels)
         self._images = _numbered_images(folder)
         self.frame_count = len(self._images)
 

@@ -14,9 +14,10 @@ _FEET_BELOW, _FEET_ASIDE = 0.3, 0.1
 
 
 def best_in(region: Region, tracks: Sequence[Track]) -> list[Track]:
-    """The boxes that stand for a region's pedestrians: the likely ones, or else the likeliest."""
-    held = [each for each in tracks if holds(region.box, each.seen.box)]
-    return [each for each in held if each.seen.score >= LEAST_SCORE] or held[:1]
+    """The likely boxes that a region holds, or else the likeliest of those that touch it."""
+    touching = [each for each in tracks if region.box.overlap(each.seen.box)]
+    held = [each for each in touching if holds(region.box, each.seen.box)]
+    return [each for each in held if each.seen.score >= LEAST_SCORE] or touching[:1]
 
 
 def with_boxes(

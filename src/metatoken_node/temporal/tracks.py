@@ -1,6 +1,5 @@
 """The same pedestrian from frame to frame, within what they and the vehicle can physically do."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -9,8 +8,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from metatoken_node.geometry.ground import ADULT_M
-from metatoken_node.geometry.overlap import centres
-from metatoken_node.types import Motion, Numbers, Pedestrian, Position
+from metatoken_node.geometry.overlap import centres, sides
+from metatoken_node.types import Flags, Motion, Numbers, Pedestrian, Position
 
 _RUNNING_MPS = 4.0
 _TIGHTEST_TURN_RPS = 0.6
@@ -20,7 +19,7 @@ _RANGE_ERROR, _SIDE_ERROR_M = 0.35, 0.6
 _DRIFT, _DRIFT_A_SECOND = 0.6, 2.0
 _SURE_SCORE = 0.3
 _SMOOTHING_S = 0.3
-_APART = 1e6
+_NO_MATCH = 2.0
 
 
 @dataclass(eq=False)
@@ -29,7 +28,7 @@ class Track:
     stamp_ns: int
     velocity: Numbers
     """Of the box's centre, in pixels a second."""
-    is_reachable: bool
+    is_reachable: bool = False
     """Whether someone in either of the two frames before could have come to be here."""
     number: int | None = None
 
@@ -55,40 +54,55 @@ class Tracks:
         """A track for each of `people`."""
         if self._stamps_ns and stamp_ns <= self._stamps_ns[-1]:
             self.forget()
-        earlier = [each for each in self._tracks if stamp_ns - each.stamp_ns <= self._lifetime_ns]
-        costs = np.full((len(people), len(earlier)), _APART)
-        now = [Track(each, stamp_ns, np.zeros(2), False) for each in people]
-        for row, column in np.ndindex(costs.shape):
-            new, old = now[row], earlier[column]
-            seconds = (stamp_ns - old.stamp_ns) / 1e9
-            places = _place(old.seen, width_px), _place(new.seen, width_px)
-            if can_reach(*places, seconds, motion or self._worst):
-                new.is_reachable |= old.stamp_ns in self._stamps_ns
-                costs[row, column] = _cost(old, new.seen, seconds)
-        # Sure boxes choose first, so that a doubtful one cannot take their track.
-        is_sure, taken = np.array([each.score >= _SURE_SCORE for each in people], bool), set()
-        for rows in (np.flatnonzero(is_sure), np.flatnonzero(~is_sure)):
-            for index, column in zip(
-                *linear_sum_assignment(np.minimum(costs[rows], 2)), strict=True
-            ):
-                if costs[rows[index], column] < 2:
-                    _carry_on(earlier[column], now[rows[index]])
-                    costs[:, column] = _APART
-                    taken.add(column)
-        self._tracks = now + [each for column, each in enumerate(earlier) if column not in taken]
+        # A box that was never reported matters only to the two frames after it.
+        earlier = [
+            each
+            for each in self._tracks
+            if stamp_ns - each.stamp_ns <= self._lifetime_ns
+            and (each.number or each.stamp_ns in self._stamps_ns)
+        ]
+        now = [Track(each, stamp_ns, np.zeros(2)) for each in people]
+        carried = self._match(earlier, now, width_px, motion) if now and earlier else set()
+        self._tracks = now + [each for each in earlier if each not in carried]
         self._stamps_ns = [*self._stamps_ns[-1:], stamp_ns]
         return now
 
+    def _match(
+        self, earlier: Sequence[Track], now: Sequence[Track], width_px: int, motion: Motion | None
+    ) -> set[Track]:
+        """Returns those of `earlier` that carry on."""
+        seconds = np.array([(now[0].stamp_ns - each.stamp_ns) / 1e9 for each in earlier])
+        before, after = (
+            np.array([_place(each.seen, width_px) for each in side]) for side in (earlier, now)
+        )
+        in_reach = can_reach(before, after[:, None], seconds, motion or self._worst)
+        is_recent = np.array([each.stamp_ns in self._stamps_ns for each in earlier])
+        for track, is_reachable in zip(now, (in_reach & is_recent).any(axis=1), strict=True):
+            track.is_reachable = bool(is_reachable)
+        costs = np.where(in_reach, _costs(earlier, now, seconds), _NO_MATCH)
+        # Sure boxes choose first, so that a doubtful one cannot take their track.
+        is_sure, carried = np.array([each.seen.score >= _SURE_SCORE for each in now]), set()
+        for rows in (np.flatnonzero(is_sure), np.flatnonzero(~is_sure)):
+            for index, column in zip(*linear_sum_assignment(costs[rows]), strict=True):
+                if costs[rows[index], column] < _NO_MATCH:
+                    _carry_on(earlier[column], now[rows[index]])
+                    costs[:, column] = _NO_MATCH
+                    carried.add(earlier[column])
+        return carried
 
-def can_reach(before: Position, after: Position, seconds: float, motion: Motion) -> bool:
-    """Whether a runner, seen from the moving vehicle, could be at `after` so soon."""
-    nearest_m = min(before.distance_m, after.distance_m)
-    turn_rad = math.atan2(after.left_m, after.ahead_m) - math.atan2(before.left_m, before.ahead_m)
-    unexplained_rad = max(abs(turn_rad) - abs(motion.yaw_rate_rps) * seconds, 0)
-    across_m = 2 * nearest_m * math.sin(unexplained_rad / 2) - _SIDE_ERROR_M
-    along_m = abs(after.distance_m - before.distance_m) - _RANGE_ERROR * nearest_m
+
+def can_reach(before: Numbers, after: Numbers, seconds: Numbers, motion: Motion) -> Flags:
+    """Whether a runner, seen from the moving vehicle, could be at `after` so soon.
+
+    Both are `Position`s as (..., 2), and broadcast.
+    """
+    start, end = (each[..., 0] + 1j * each[..., 1] for each in (before, after))
+    nearest_m = np.minimum(abs(start), abs(end))
+    turn_rad = abs(np.angle(end * start.conjugate())) - abs(motion.yaw_rate_rps) * seconds
+    across_m = 2 * nearest_m * np.sin(np.maximum(turn_rad, 0) / 2) - _SIDE_ERROR_M
+    along_m = abs(abs(end) - abs(start)) - _RANGE_ERROR * nearest_m
     reach_m = (abs(motion.speed_mps) + _RUNNING_MPS) * seconds
-    return math.hypot(max(across_m, 0), max(along_m, 0)) <= reach_m
+    return np.asarray(np.hypot(np.maximum(across_m, 0), np.maximum(along_m, 0)) <= reach_m)
 
 
 def _place(person: Pedestrian, width_px: int) -> Position:
@@ -99,15 +113,17 @@ def _place(person: Pedestrian, width_px: int) -> Position:
     return person.position or Position(width_px * metres_a_pixel, left_px * metres_a_pixel)
 
 
-def _cost(track: Track, person: Pedestrian, seconds: float) -> float:
-    """Under 2 for a match. A track that has been reported, and seen lately, is preferred."""
-    before, after = track.seen.box, person.box
-    miss_px = math.hypot(*(centres(after) - centres(before) - track.velocity * seconds))
-    heights = max(before.height, 1), max(after.height, 1)
-    change = miss_px / max(heights) + abs(math.log(heights[0] / heights[1])) / 2
-    if change > _DRIFT + _DRIFT_A_SECOND * seconds:
-        return _APART
-    return change / (change + 1) + 0.2 * (track.number is None) + 0.2 * seconds / (seconds + 1)
+def _costs(earlier: Sequence[Track], now: Sequence[Track], seconds: Numbers) -> Numbers:
+    """(now, earlier). A track that has been reported, and seen lately, is preferred."""
+    before = np.array([each.seen.box for each in earlier])
+    after = np.array([each.seen.box for each in now])[:, None]
+    forecast = centres(before) + np.array([each.velocity for each in earlier]) * seconds[:, None]
+    old, new = (np.maximum(sides(each)[..., 1], 1) for each in (before, after))
+    miss_px = np.linalg.norm(centres(after) - forecast, axis=-1)
+    change = miss_px / np.maximum(old, new) + abs(np.log(old / new)) / 2
+    handicap = np.array([each.number is None for each in earlier]) + seconds / (seconds + 1)
+    is_near = change <= _DRIFT + _DRIFT_A_SECOND * seconds
+    return np.where(is_near, change / (change + 1) + 0.2 * handicap, _NO_MATCH)
 
 
 def _carry_on(old: Track, new: Track) -> None:

@@ -83,9 +83,10 @@ def recalibrate(
 
     refitted = {name: refit(name, np.ones(len(samples), bool)) for name in base.manifest.fits}
     counts = refitted[REGIONS][1]
+    are_new = {name.partition(" (")[0] for name in base.manifest.fitted_on}.isdisjoint(groups)
     budget = Budget(
         false_clear=miss_budget,
-        guaranteed=min(counts.values()) >= needed,
+        guaranteed=min(counts.values()) >= needed and are_new,
         drives=min(counts.values()),
         drives_for_guarantee=needed,
         inherited=tuple(band for band, count in counts.items() if not count),

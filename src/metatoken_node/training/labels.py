@@ -62,6 +62,6 @@ def read_drives(
         # `drive_night` and `drive_15hz` are parts of `drive`, and must not be split from it.
         whole = min((other for other in names if name.startswith(f"{other}_")), default=name)
         drives.append(Drive(whole, recording, recording.mounted(camera), lens or recording.lens))
-        if not next(drives[-1].labelled_frames(), None):
+        if not (recording.may_have_labels and next(drives[-1].labelled_frames(), None)):
             raise MetaTokenError(f"{recording.path}: cannot be scored: {recording.why_unlabelled}")
     return drives

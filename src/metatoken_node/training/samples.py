@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from metatoken_node.errors import CorruptImageError
-from metatoken_node.geometry.mosaic import MOSAIC
+from metatoken_node.geometry.mosaic import MOSAIC, brightened
 from metatoken_node.labels import Label
 from metatoken_node.scoring.meta_model import reply_features
 from metatoken_node.scoring.visibility import is_blind
@@ -47,7 +47,7 @@ def _sample(plan: PlannedView, model: CachedModel) -> Sample:
     view = plan.make()
     height, width = view.image.shape[:2]
     regions = view.framing.regions(width, height)
-    outputs = model.path(model.layout.compose(view.image, regions))
+    outputs = model.path(brightened(model.layout.compose(view.image, regions)))
     mosaic, replies, unseen = MOSAIC.compose(view.image, regions), [], []
     for region, prediction in zip(regions, load_predictions(outputs), strict=True):
         replies.append(reply_features(prediction, model.yes_margin(prediction), region))

@@ -56,6 +56,7 @@ class BagCamera(Recording):
         self.frame_count = bag.counts[self._images]
         self._labels = Topic(beside(self._images.name, "labels"), _LABELS)
         self.why_unlabelled = f"it has no topic {self._labels.name}"
+        self.may_have_labels = self._labels in bag.counts
         odometry = bag.topics(_ODOMETRY)
         self._odometry = odometry if len(odometry) == 1 else []
 

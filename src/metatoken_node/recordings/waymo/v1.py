@@ -66,7 +66,7 @@ class WaymoRecords(Recording):
         )
         self.frame_id = self._camera.lower()
         self.why_unlabelled = f"camera {self._camera} has no camera_labels"
-        calibration = None
+        self.may_have_labels, calibration = True, None
         if own := self._own(first.context.calibrations):
             size = own.width, own.height
             calibration = Calibration.of(path, size, own.intrinsic, own.extrinsic.values)

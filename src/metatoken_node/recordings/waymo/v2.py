@@ -49,6 +49,7 @@ class WaymoTables(Recording):
         self.frame_count, self.frame_id = len(self._stamps_us), self._camera.lower()
         self.why_unlabelled = f"camera_box has nothing for camera {self._camera}"
         self._labels = self._read_labels()
+        self.may_have_labels = bool(self._labels)
         table = _component(path, "camera_calibration")
         calibration = read_calibration(table, self._camera) if table else None
         self.lens = calibration.lens if calibration else None
