@@ -20,6 +20,8 @@ _COLOURS: dict[State, Colour] = {
 }
 _TINT = {State.PEDESTRIAN: 0.25, State.CLEAR: 0.0, State.UNKNOWN: 0.12}
 _WHITE, _CYAN = (255, 255, 255), (0, 220, 255)
+_GREY = (150, 150, 150)
+_CAPTIONED_SCORE = 0.3
 _DISTANCES_M = (5, 10, 20)
 _WIDENED = "no horizon given: crop widened"
 
@@ -45,11 +47,18 @@ class Canvas:
         cv2.rectangle(self.pixels, (left + 1, top + 1), (right - 2, bottom - 2), colour, 2)
         self.text(caption, left + 3, top + 3, colour)
 
-    def mark(self, box: Box, caption: str, is_bold: bool) -> None:
-        """A pedestrian. The caption goes below, where it hides nobody."""
+    def mark(self, box: Box, caption: str) -> None:
+        """A pedestrian: faint without a caption, which goes below, where it hides nobody."""
         left, top, right, bottom = (round(edge * self._scale) for edge in box)
-        cv2.rectangle(self.pixels, (left, top), (right, bottom), _WHITE, 1 + is_bold)
-        self.text(caption, left, bottom + 2)
+        cv2.rectangle(
+            self.pixels,
+            (left, top),
+            (right, bottom),
+            _WHITE if caption else _GREY,
+            1 + bool(caption),
+        )
+        if caption:
+            self.text(caption, left, bottom + 2)
 
     def curve(self, points: np.ndarray, caption: str, colour: Colour) -> None:
         """`points` is (n, 2), as fractions of the frame's size."""
@@ -75,9 +84,8 @@ def draw_result(canvas: Canvas, result: FrameResult) -> Pixels:
     for pedestrian in result.pedestrians:
         if pedestrian.track_id:
             distance = f" {pedestrian.position.distance_m:.0f} m" if pedestrian.position else ""
-            canvas.mark(
-                pedestrian.box, f"#{pedestrian.track_id}{distance}", pedestrian.score >= 0.5
-            )
+            is_likely = pedestrian.score >= _CAPTIONED_SCORE
+            canvas.mark(pedestrian.box, f"#{pedestrian.track_id}{distance}" if is_likely else "")
     if result.horizon is None:
         canvas.text(_WIDENED)
     return canvas.pixels

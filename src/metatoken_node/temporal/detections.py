@@ -7,7 +7,8 @@ from metatoken_node.labels import holds
 from metatoken_node.temporal.tracks import Track
 from metatoken_node.types import Box, Observation, Pedestrian, Reason, Region, State, Verdict
 
-LEAST_SCORE = 0.1
+# Where a region already holds someone, a faint box is more often right than elsewhere.
+_REPORTED_SCORE, _DOUBTED_SCORE = 0.05, 0.1
 # Someone this tall is near, and their feet may lie below where their box ends.
 _NEAR_HEIGHT = 0.12
 _FEET_BELOW, _FEET_ASIDE = 0.3, 0.1
@@ -17,7 +18,7 @@ def best_in(region: Region, tracks: Sequence[Track]) -> list[Track]:
     """The likely boxes that a region holds, or else the likeliest of those that touch it."""
     touching = [each for each in tracks if region.box.overlap(each.seen.box)]
     held = [each for each in touching if holds(region.box, each.seen.box)]
-    return [each for each in held if each.seen.score >= LEAST_SCORE] or touching[:1]
+    return [each for each in held if each.seen.score >= _REPORTED_SCORE] or touching[:1]
 
 
 def with_boxes(
@@ -34,12 +35,11 @@ def with_boxes(
         own = best_in(verdict.region, tracks)
         if verdict.state is State.PEDESTRIAN and verdict.score:
             reported.update(own)
-            whole_regions += (
-                [] if own else [Pedestrian(verdict.region.box, verdict.score.p_pedestrian)]
-            )
+            if not own:
+                whole_regions.append(Pedestrian(verdict.region.box, verdict.score.p_pedestrian))
         elif verdict.state is State.UNKNOWN and verdict.score:
             is_yes = verdict.reason is Reason.UNCONFIRMED
-            possible.update(each for each in own if is_yes or each.seen.score >= LEAST_SCORE)
+            possible.update(each for each in own if is_yes or each.seen.score >= _DOUBTED_SCORE)
     boxed = [each.seen._replace(track_id=number(each)) for each in tracks if each in reported]
     doubted = tuple(each.seen for each in tracks if each in possible - reported)
     boxes = [_footprint(each.box, observation) for each in (*boxed, *doubted)]

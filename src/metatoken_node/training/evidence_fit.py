@@ -11,6 +11,7 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.geometry.mosaic import Layout
 from metatoken_node.geometry.overlap import covered, iou
 from metatoken_node.scoring import boxes
+from metatoken_node.scoring.bundle import BOXES
 from metatoken_node.scoring.evidence import Evidence, EvidenceHead, first_guesses
 from metatoken_node.scoring.network import Network
 from metatoken_node.scoring.scorer import Reading
@@ -74,7 +75,7 @@ def fit_evidence(
         [_matches(each, sample) for each, sample in zip(found, samples, strict=True)]
     )
     table = np.concatenate([each.box_features for each in found])
-    trees, logits = cross_fit(table, truth, boxes.BOX_FEATURES, np.repeat(folds, counts))
+    trees, logits = cross_fit(table, truth, boxes.BOX_FEATURES, np.repeat(folds, counts), BOXES)
     readings = [
         Reading(sample.regions, sample.height_px, sample.replies, evidence, own)
         for sample, evidence, own in zip(

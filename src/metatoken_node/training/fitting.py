@@ -34,6 +34,8 @@ from metatoken_node.types import Flags
 MOST_FOLDS = 5
 FEWEST_OF_A_KIND = 5
 FEWEST_ON_ROAD = 50
+FEWEST_RECORDED = 200
+"""With fewer positives, a 2% threshold would rest on the three hardest."""
 _VISUAL = ("evidence", "box_")
 # The detector's meta-models, then those that only `evaluate` runs, with the features of each.
 _READS: dict[str, Callable[[str], bool]] = {
@@ -66,10 +68,9 @@ def fit_bundle(
         names = list(filter(reads, rows.features[0]))
         table = as_table(rows.features, names)
         trees[name], log_odds = meta_fit.cross_fit(
-            table, rows.truth.astype(float), names, folds[rows.samples]
+            table, rows.truth.astype(float), names, folds[rows.samples], name
         )
-        # People in photos are large and easy, and would thin out the misses that the road has.
-        on_road = _first_with_enough(rows.truth, [kinds[rows.samples] != "made", rows.samples >= 0])
+        on_road = _on_road(rows.truth, kinds[rows.samples], np.ones(len(table), bool))
         slope, intercept = meta_fit.fit_calibration(log_odds[on_road], rows.truth[on_road])
         fits[name] = Fit(slope=slope, intercept=intercept, thresholds={})
         scores[name] = expit(slope * log_odds + intercept)
@@ -94,8 +95,10 @@ def fit_bundle(
         kind = np.append(kinds[rows.samples], ["recorded"] * len(more.truth))
         thresholds = {}
         for band in BANDS:
-            choices = (kind == "recorded", kind != "made", bands == band)
-            judged = _first_with_enough(truth, [each & (bands == band) for each in choices])
+            own = bands == band
+            judged = own & (kind == "recorded")
+            if truth[judged].sum() < FEWEST_RECORDED:
+                judged = _on_road(truth, kind, own)
             thresholds[band] = fit_thresholds(p[judged], truth[judged], miss_budget)
         fits[name] = fit.model_copy(update={"thresholds": thresholds})
     return replace(bundle, manifest=bundle.manifest.model_copy(update={"fits": fits}))
@@ -114,8 +117,10 @@ def assign_folds(samples: Sequence[Sample]) -> list[int]:
     return list(map(int, folds))
 
 
-def _first_with_enough(truth: Flags, choices: Sequence[Flags]) -> Flags:
-    return next((each for each in choices if truth[each].sum() >= FEWEST_ON_ROAD), choices[-1])
+def _on_road(truth: Flags, kinds: NDArray[np.str_], among: Flags) -> Flags:
+    """People in photos are large and easy, and would thin out the misses that the road has."""
+    on_road = np.asarray(among & (kinds != "made"))
+    return on_road if truth[on_road].sum() >= FEWEST_ON_ROAD else among
 
 
 def _check_enough(samples: Sequence[Sample], folds: NDArray[np.int_]) -> None:

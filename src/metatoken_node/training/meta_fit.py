@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from sklearn.metrics import roc_curve
 
+from metatoken_node.scoring.bundle import BOXES
 from metatoken_node.types import Flags, Numbers
 
 TREES = 300
 _OPTIONS = {
     "objective": "binary",
     "learning_rate": 0.04,
-    "num_leaves": 7,
-    "extra_trees": True,
     "feature_fraction": 0.7,
     "lambda_l2": 10,
     "deterministic": True,
@@ -23,29 +22,32 @@ _OPTIONS = {
     "num_threads": 1,
     "verbosity": -1,
 }
-# Boxes are many, and their features, none of which only rises, interact.
-_BOX_OPTIONS = {"num_leaves": 12, "extra_trees": False}
+_REGION_SHAPE = {"num_leaves": 7, "extra_trees": True}
+# Boxes are many, and their features interact.
+_BOX_SHAPE = {"num_leaves": 12}
 _PULL_TO_NO_CHANGE = 2.0
 
 
-def fit_trees(table: Numbers, truth: Flags, names: Sequence[str]) -> lightgbm.Booster:
+def fit_trees(table: Numbers, truth: Flags, names: Sequence[str], kind: str) -> lightgbm.Booster:
     # More evidence never makes a pedestrian less likely, whatever a small sample suggests.
     rising = [int(name.startswith(("evidence", "box_", "yes_margin"))) for name in names]
     data = lightgbm.Dataset(table, truth.astype(np.float32), feature_name=list(names))
     fitted = {"monotone_constraints": rising, "min_data_in_leaf": min(len(truth) // 10 + 1, 30)}
-    return lightgbm.train(_OPTIONS | fitted | ({} if any(rising) else _BOX_OPTIONS), data, TREES)
+    return lightgbm.train(
+        _OPTIONS | fitted | (_BOX_SHAPE if kind == BOXES else _REGION_SHAPE), data, TREES
+    )
 
 
 def cross_fit(
-    table: Numbers, truth: Numbers, names: Sequence[str], folds: NDArray[np.int_]
+    table: Numbers, truth: Numbers, names: Sequence[str], folds: NDArray[np.int_], kind: str
 ) -> tuple[str, Numbers]:
     """Trees fitted on every row whose truth is not NaN, and out-of-fold log-odds for all rows."""
     is_known, log_odds = ~np.isnan(truth), np.zeros(len(truth))
     for fold in set(folds):
         if (rows := is_known & (folds != fold)).any():
-            trees = fit_trees(table[rows], truth[rows] > 0, names)
+            trees = fit_trees(table[rows], truth[rows] > 0, names, kind)
             log_odds[folds == fold] = trees.predict(table[folds == fold], raw_score=True)
-    return fit_trees(table[is_known], truth[is_known] > 0, names).model_to_string(), log_odds
+    return fit_trees(table[is_known], truth[is_known] > 0, names, kind).model_to_string(), log_odds
 
 
 def fit_calibration(log_odds: Numbers, truth: Flags) -> tuple[float, float]:

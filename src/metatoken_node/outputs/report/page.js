@@ -87,7 +87,7 @@ function drawPicture(frame, video) {
     for (const { box, score, track_id, distance_m } of frame.pedestrians) {
       pen.globalAlpha = Math.min(0.35 + score, 1);
       const words = [track_id && `#${track_id}`, distance_m && `${distance_m.toFixed(0)} m`];
-      outline(box, colour("pedestrian"), words.filter(Boolean).join(" "), true);
+      outline(box, colour("pedestrian"), score < 0.3 ? "" : words.filter(Boolean).join(" "), true);
     }
   }
   pen.globalAlpha = 1;
