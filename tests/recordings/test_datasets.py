@@ -152,3 +152,9 @@ def test_cvats_export_is_a_labelled_folder(tmp_path):
     (tmp_path / "annotations" / "instances_default.json").write_text(json.dumps(coco))
     [frame] = open_recording(tmp_path, fps=1)
     assert [each.box for each in frame.labels] == [(1, 2, 4, 6)]
+
+
+def test_waymo_v2_stamps_in_another_unit_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("containers.START_NS", 16 * 10**20)
+    with pytest.raises(MetaTokenError, match="not microseconds since 1970"):
+        open_recording(write_waymo_v2(tmp_path, IMAGES))

@@ -19,6 +19,8 @@ from metatoken_node.types import Motion, Pixels
 LARGEST_RECORD_BYTES = 512 << 20
 """Of one message, chunk or record, unpacked. An 8K frame of 16-bit RGBA takes half of it."""
 
+LATEST_NS = 2**31 * 10**9
+"""A ROS stamp can hold no later time."""
 _MOST_DAMAGE_NAMED = 20
 
 _log = logging.getLogger(__name__)

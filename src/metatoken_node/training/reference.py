@@ -13,7 +13,7 @@ from metatoken_node.types import Box, Pedestrian, Pixels
 
 with needing_extra("reference", "DETR"):
     import torch
-    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig, logging
 
 HUB_ID = "facebook/detr-resnet-50"
 _SHORT_SIDE_PX, _LONG_SIDE_PX = 800, 1333
@@ -43,6 +43,8 @@ class ReferenceDetector:
     """Its boxes are cached by image, as the model's outputs are."""
 
     def __init__(self) -> None:
+        logging.set_verbosity_error()  # It would list the unused counters of batch norm.
+        logging.disable_progress_bar()
         try:
             config = DetrConfig.from_pretrained(HUB_ID)
             config.backbone_config = ResNetConfig(out_features=["stage4"])

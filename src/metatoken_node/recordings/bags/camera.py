@@ -17,14 +17,13 @@ from metatoken_node.messages.bag_types import decode
 from metatoken_node.messages.topics import beside
 from metatoken_node.recordings.bags.records import Entry, Topic
 from metatoken_node.recordings.bags.storage import Bag
-from metatoken_node.recordings.frames import Description, Frame, Recording
+from metatoken_node.recordings.frames import LATEST_NS, Description, Frame, Recording
 from metatoken_node.recordings.ros_images import compressed_pixels, is_plain_file, raw_pixels
 from metatoken_node.types import Pixels
 
 _RAW, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 _INFO, _ODOMETRY = "sensor_msgs/msg/CameraInfo", "nav_msgs/msg/Odometry"
 _LABELS, _DESCRIPTION = "vision_msgs/msg/Detection2DArray", "std_msgs/msg/String"
-_LATEST_NS = 2**31 * 10**9
 
 
 def choose_topic(bag: Bag, topics: list[Topic], wanted: str | None, what: str) -> Topic:
@@ -87,7 +86,7 @@ class BagCamera(Recording):
                 where = f"{self.path}: message {counts[entry.topic]} on {entry.topic.name}"
                 if message and self._is_stamped:
                     lag_ns = entry.logged_ns - reading.to_ns(message.header.stamp)
-                stamp_ns = min(max(entry.logged_ns - lag_ns, 0), _LATEST_NS)
+                stamp_ns = min(max(entry.logged_ns - lag_ns, 0), LATEST_NS)
                 frame = replace(self._frame(stamp_ns, message, where), motion=odometry.at(stamp_ns))
                 if labels and reading.to_ns(labels.header.stamp) == stamp_ns:
                     frame = replace(frame, labels=reading.read_labels(labels))

@@ -12,7 +12,7 @@ from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.message import DecodeError
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.recordings.frames import Frame, Recording, check_record_size, cut_off
+from metatoken_node.recordings.frames import LATEST_NS, Frame, Recording, check_record_size, cut_off
 from metatoken_node.recordings.images import read_stored
 from metatoken_node.recordings.waymo.cameras import (
     Calibration,
@@ -105,7 +105,11 @@ class WaymoRecords(Recording):
                     message = _frame_class().FromString(data) if is_whole else None
                 except DecodeError:
                     message = None
-                yield message if message and 0 <= message.timestamp_micros < 2**31 * 10**6 else None
+                yield (
+                    message
+                    if message and 0 <= message.timestamp_micros < LATEST_NS // 1000
+                    else None
+                )
 
     def _record_sizes(self, file: BinaryIO) -> Iterator[int]:
         """Each size comes with `file` at the start of that record's data."""

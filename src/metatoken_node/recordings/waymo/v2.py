@@ -9,7 +9,7 @@ from typing import Any
 from metatoken_node.errors import MetaTokenError, needing_extra
 from metatoken_node.files import child_named
 from metatoken_node.labels import Label
-from metatoken_node.recordings.frames import Frame, Recording
+from metatoken_node.recordings.frames import LATEST_NS, Frame, Recording
 from metatoken_node.recordings.images import read_stored
 from metatoken_node.recordings.waymo.cameras import (
     Calibration,
@@ -46,6 +46,8 @@ class WaymoTables(Recording):
         keys = [(camera_name(name), stamp) for name, stamp in _rows(self.path, [_CAMERA, _STAMP])]
         self._camera = choose_camera(self.path, camera, {name for name, _ in keys})
         self._stamps_us = sorted({int(stamp) for name, stamp in keys if name == self._camera})
+        if not 0 <= self._stamps_us[0] <= self._stamps_us[-1] < LATEST_NS // 1000:
+            raise MetaTokenError(f"{self.path}: {_STAMP} is not microseconds since 1970")
         self.frame_count, self.frame_id = len(self._stamps_us), self._camera.lower()
         self.why_unlabelled = f"camera_box has nothing for camera {self._camera}"
         self._labels = self._read_labels()
