@@ -77,9 +77,11 @@ def box_table(runs: Sequence[Run], config: FilterConfig) -> Table:
 def track_table(runs: Sequence[Run], config: FilterConfig) -> Table:
     table = Table("tracks", "Tracks, on drives of 5 Hz or more whose labels have ids.")
     for rate, chosen in at_both_rates(runs).items():
-        links = [(run.drive, changed) for run in chosen for changed in _id_changes(run, config)]
-        if links:
-            table.rows[rate] = _switches(*map(np.array, zip(*links, strict=True)))
+        links = [(run.drive, *each) for run in chosen for each in _id_changes(run, config)]
+        for name, own in ((rate, links), (f"{rate}, alone", [each for each in links if each[2]])):
+            if own:
+                drives, changed, _ = map(np.array, zip(*own, strict=True))
+                table.rows[name] = _switches(drives, changed)
     return table
 
 
@@ -171,8 +173,8 @@ def _coco(annotations: Sequence[dict[str, Any]], images: int) -> Any:
     return coco
 
 
-def _id_changes(run: Run, config: FilterConfig) -> Iterator[bool]:
-    """Whenever a labelled pedestrian is matched again: whether our id for them has changed."""
+def _id_changes(run: Run, config: FilterConfig) -> Iterator[tuple[bool, bool]]:
+    """For each later match of a pedestrian: has our id changed, and do they overlap nobody?"""
     last: dict[str | None, int | None] = defaultdict(lambda: None)
     for _, seen, result in _labelled([run], config):
         least_px = SMALLEST_HEIGHT * seen.observation.size[1]
@@ -186,10 +188,15 @@ def _id_changes(run: Run, config: FilterConfig) -> Iterator[bool]:
             np.reshape([each.box for each in labels], (-1, 1, 4)),
             np.reshape([each.box for each in ours], (-1, 4)),
         )
-        for row, column in zip(*linear_sum_assignment(fit, maximize=True), strict=True):
+        # As in CLEAR MOT, a match from before stands for as long as it fits.
+        stands = np.reshape(
+            [[last[each.track_id] == own.track_id for own in ours] for each in labels], fit.shape
+        )
+        worth = (fit + stands) * (fit >= _TRACK_IOU)
+        for row, column in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
             if fit[row, column] >= _TRACK_IOU:
-                before, last[labels[row].track_id] = (
-                    last[labels[row].track_id],
-                    ours[column].track_id,
-                )
-                yield from [before != ours[column].track_id] if before else []
+                label, number = labels[row], ours[column].track_id
+                before, last[label.track_id] = last[label.track_id], number
+                is_alone = sum(label.box.overlap(each.box) > 0 for each in seen.labels or ()) == 1
+                if before:
+                    yield before != number, is_alone
