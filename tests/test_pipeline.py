@@ -27,7 +27,11 @@ def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
     truth = list(open_recording(data / "driving" / "jaad-0044"))[30].labels
     assert max(iou(first.pedestrians[0].box, each.box) for each in truth) > 0.5
     assert (first.pedestrians[0].track_id, second.pedestrians) == (1, ())
-    assert [each.state for each in first.verdicts[2:]] == [State.CLEAR] * 2
+    # Their feet are just above close_right, so only the other side is clear.
+    assert [(each.state, each.changed_by) for each in first.verdicts[2:]] == [
+        (State.CLEAR, None),
+        (State.UNKNOWN, "box"),
+    ]
     assert {(each.state, each.reason) for each in second.verdicts} == {
         (State.UNKNOWN, Reason.STALE)
     }
@@ -109,9 +113,9 @@ def test_other_regions_find_the_pedestrian_and_clear_the_road(data, regions, cou
 @pytest.mark.parametrize("level", [0, 120, 255])
 def test_a_cover_over_one_cell_blinds_it_though_its_region_sees(model, street, level):
     image = street.copy()
-    image[:169, :128] = level
+    image[:169, 512:] = level
     seen = Perception(model, CameraConfig(horizon=0.5, regions="grid")).observe(image)
-    assert [each is Reason.BLIND for each in seen.scores[:2]] == [True, False]
+    assert [each is Reason.BLIND for each in seen.scores[3:5]] == [False, True]
 
 
 def test_a_region_outside_the_watched_rows_is_refused(model, street):
