@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
-from xml.etree import ElementTree
 
 import rclpy
 import yaml
@@ -24,16 +23,14 @@ from metatoken_node.ros.messages import build
 PATIENCE_S = 60
 
 
+def shipped_profile():
+    return Path(get_package_share_directory("metatoken_node")) / "launch" / "large_images.xml"
+
+
 def isolate(folder):
-    """Set the environment to a domain of our own, and to the shipped profile less its UDP."""
-    share = Path(get_package_share_directory("metatoken_node"))
-    ElementTree.register_namespace("", "http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles")
-    profile = ElementTree.parse(share / "launch" / "large_images.xml")
-    transports = profile.find(".//{*}userTransports")
-    transports.remove(next(each for each in transports if each.text == "udp"))
-    profile.write(folder / "profile.xml")
+    """Set the environment to the shipped profile, and to a domain of our own on this machine."""
     os.environ.update(
-        FASTRTPS_DEFAULT_PROFILES_FILE=str(folder / "profile.xml"),
+        FASTRTPS_DEFAULT_PROFILES_FILE=str(shipped_profile()),
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
         ROS_DOMAIN_ID=str(1 + os.getpid() % 100),
         ROS_LOG_DIR=str(folder / "log"),
