@@ -1,20 +1,33 @@
 import json
-from functools import partial
 
 import pytest
 from scenes import config_file, few_photos, run, save_images
 
 from metatoken_node import Config, Describer, MetaTokenError
-from metatoken_node.captions.generation import Written, generate, log_probabilities
+from metatoken_node.captions.generation import Written, log_probabilities
 from metatoken_node.cli.describe import marked
 from metatoken_node.describer import Description, ObjectMention
 from metatoken_node.recordings.images import read_image
 from metatoken_node.scoring.bundle import shipped_bundle
+from metatoken_node.training.caption_corpus import Corpus
+from metatoken_node.training.photos import read_photos
 
 
 @pytest.fixture
 def frame(data):
     return data / "driving" / "jaad-0044" / "frames" / "000030.jpg"
+
+
+def dictating(text):
+    def generate(model, turn, *_):
+        written = []
+        for token in model.vocabulary.tokenize(text):
+            log_p = log_probabilities(turn.prediction.logits)
+            written.append(Written(token, float(log_p[token]), turn.prediction))
+            [turn] = model.decoder.extend([(turn.strand, model.embed([token]))])
+        return written
+
+    return generate
 
 
 def test_describe_prints_the_contracts_json_and_goes_past_a_bad_file(portrait, tmp_path, capsys):
@@ -35,16 +48,8 @@ def test_describe_prints_the_contracts_json_and_goes_past_a_bad_file(portrait, t
 
 def test_an_object_that_is_not_there_is_doubted_and_dropped(describer, frame, monkeypatch):
     """The model is made to say the text, so the features are its own."""
-
-    def dictated(model, turn, *_):
-        written = []
-        for token in model.vocabulary.tokenize(" A car is on the street. A giraffe stands there."):
-            log_p = log_probabilities(turn.prediction.logits)
-            written.append(Written(token, float(log_p[token]), turn.prediction))
-            [turn] = model.decoder.extend([(turn.strand, model.embed([token]))])
-        return written
-
-    monkeypatch.setattr("metatoken_node.captions.captioner.generate", dictated)
+    text = " A car is on the street. A giraffe stands there."
+    monkeypatch.setattr("metatoken_node.captions.captioner.generate", dictating(text))
     found = describer.describe(read_image(frame), correct=True)
     assert [(each.category, each.doubted) for each in found.mentions] == [
         ("car", False),
@@ -91,15 +96,23 @@ def random_clip(folder):
 def test_a_caption_bundle_is_fitted_with_clip_and_evaluated(
     data, own_outputs, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(
-        "metatoken_node.captions.captioner.generate", partial(generate, most_tokens=60)
-    )
+    """The model is made to name what each photo shows, and a thing that none does.
+
+    Its own words turn on near ties, so the number of true mentions would vary with the processor.
+    """
     photos, bundle = few_photos(data, tmp_path / "photos", 10), tmp_path / "b"
-    # Short captions are mostly true. With every other photo's labels gone, many are not.
-    labels = json.loads((photos / "instances.json").read_text())
-    kept = {each["id"] for each in labels["images"][::2]}
-    labels["annotations"] = [each for each in labels["annotations"] if each["image_id"] in kept]
-    (photos / "instances.json").write_text(json.dumps(labels))
+    shown = {each.read().tobytes(): each.objects[0][0] for each in read_photos(photos)}
+    caption, absent = Corpus._caption, ["giraffe", "zebra", "bear"]
+
+    def scripted(corpus, image, decoding):
+        names = [shown[image.tobytes()], absent[int(image.sum()) % 3]][
+            :: (-1) ** (int(image.sum()) % 2)
+        ]
+        text = " There is a {}. There is a {}.".format(*names)
+        monkeypatch.setattr("metatoken_node.captions.captioner.generate", dictating(text))
+        return caption(corpus, image, decoding)
+
+    monkeypatch.setattr(Corpus, "_caption", scripted)
     settings = "--config", config_file(tmp_path, describe={"clip": random_clip(tmp_path / "clip")})
 
     assert run("calibrate-captions", photos, *settings, "--out", bundle) == 0

@@ -83,10 +83,15 @@ def out_of_fold(corpus: Sequence[Captioned], categories: Sequence[str]) -> Menti
     is_true = np.concatenate([each.is_true for each in corpus])
     mention_folds = np.repeat(folds, [len(each.is_true) for each in corpus])
     for kind, rows in (("true", is_true), ("hallucinated", ~is_true)):
-        if rows.sum() < FEWEST_OF_A_KIND or len(set(mention_folds[rows])) < 2:
+        if rows.sum() < FEWEST_OF_A_KIND:
             raise MetaTokenError(
-                f"the captions hold {rows.sum()} {kind} mentions; fitting needs "
-                f"{FEWEST_OF_A_KIND}, from several photos"
+                f"the captions hold {rows.sum()} {kind} mentions, and fitting needs "
+                f"{FEWEST_OF_A_KIND}; add photos"
+            )
+        if len(set(mention_folds[rows])) < 2:
+            raise MetaTokenError(
+                f"all {rows.sum()} {kind} mentions fall in one of the {MOST_FOLDS} groups that the "
+                "photos are split into, which leaves none to check on; add photos"
             )
     probes = {
         held: fit_probes(
