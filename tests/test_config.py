@@ -5,6 +5,7 @@ import pytest
 from scenes import ROOT
 
 from metatoken_node import Config, MetaTokenError
+from metatoken_node.recordings import open_recording
 from metatoken_node.settings import flatten, nested
 
 CLEAN = "cameras:\n  front:\n    horizon: 0.6\nmodel:\n  precision: fp32\nfilter:\n  thv2: false\n"
@@ -100,3 +101,20 @@ def test_bad_regions_are_named(tmp_path, regions, named):
     (tmp_path / "c.yaml").write_text(f"cameras: {{front: {{regions: {regions}}}}}")
     with pytest.raises(MetaTokenError, match=named):
         Config.load(tmp_path / "c.yaml")
+
+
+@pytest.mark.parametrize("form", ["{0}: &{0} [{1}]", "{0}: &{0} {{<<: [{1}]}}"])
+@pytest.mark.parametrize("name", ["config.yaml", "sequence.yaml"])
+def test_nested_aliases_are_refused_before_they_are_expanded(tmp_path, form, name):
+    lines = [form.format(f"a{at}", ",".join([f"*a{at - 1}"] * 9)) for at in range(1, 13)]
+    (tmp_path / "0.png").touch()
+    (tmp_path / name).write_text("\n".join(["a0: &a0 {x: 1}", *lines, "horizon: *a12"]))
+    with pytest.raises(MetaTokenError, match="aliases expand past the limit"):
+        Config.load(tmp_path / name) if name == "config.yaml" else open_recording(tmp_path)
+
+
+def test_an_ordinary_alias_is_read(tmp_path):
+    (tmp_path / "c.yaml").write_text(
+        "cameras: {a: &one {horizon: 0.4}, b: {<<: *one, bonnet: 0.9}}"
+    )
+    assert Config.load(tmp_path / "c.yaml").camera("b").horizon == 0.4

@@ -40,3 +40,9 @@ def test_concurrent_builders_build_once_and_all_get_the_whole_file(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         texts = list(pool.map(lambda _: built_once(tmp_path / "m", write).read_text(), range(4)))
     assert (len(builds), texts) == (1, ["whole"] * 4)
+
+
+@pytest.mark.parametrize("damaged", ["wholE", "who", ""])
+def test_a_file_that_has_changed_is_built_again(tmp_path, damaged):
+    built_once(tmp_path / "m", lambda path: path.write_text("whole")).write_text(damaged)
+    assert built_once(tmp_path / "m", lambda path: path.write_text("whole")).read_text() == "whole"

@@ -1,7 +1,9 @@
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scenes import config_file
 
 from metatoken_node import Detector, MetaTokenError, Reason, State
 from metatoken_node.config import CameraConfig, Config
@@ -121,3 +123,13 @@ def test_a_region_outside_the_watched_rows_is_refused(model, street):
         Perception(model, CameraConfig(horizon=0.5, regions={"sky": [0, 0, 1, 0.2]})).observe(
             street
         )
+
+
+def test_a_config_may_be_given_by_its_path(tmp_path):
+    path = config_file(tmp_path, cameras={"rear": {"horizon": 0.4}})
+    with Detector(str(path)) as detector:
+        assert detector.camera.horizon == 0.4
+        with pytest.raises(MetaTokenError, match=r"time\.time_ns"):
+            detector.detect(np.zeros((64, 64, 3), np.uint8), time.time())
+    with pytest.raises(MetaTokenError, match="config: top level"):
+        Detector(0.55)

@@ -318,6 +318,13 @@ class Config(Document):
     def load(cls, path: str | Path) -> "Config":
         return read_yaml(cls, Path(path).expanduser())
 
+    @classmethod
+    def of(cls, given: "Config | str | os.PathLike[str] | None") -> "Config":
+        """A config as it is, the one in a file, or the defaults."""
+        if isinstance(given, str | os.PathLike):
+            return cls.load(Path(given))
+        return validated(cls, {} if given is None else given, "config")
+
     def camera_name(self, name: str | None = None) -> str:
         """`name` if there is such a camera; without one, the only camera."""
         if name is None and len(self.cameras) == 1:

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from metatoken_node.captions.bundle import CaptionBundle
@@ -46,8 +47,8 @@ class Describer:
     ...     description = describer.describe(rgb)
     """
 
-    def __init__(self, config: Config | None = None) -> None:
-        config = config or Config()
+    def __init__(self, config: Config | str | Path | None = None) -> None:
+        config = Config.of(config)
         self._settings = settings = config.describe
         words = WordList.load(settings.words)
         with ExitStack() as owned:

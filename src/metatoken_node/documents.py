@@ -1,12 +1,14 @@
 """Typed YAML and JSON documents and lines of text, with errors that name the file and the key."""
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from metatoken_node.errors import MetaTokenError
 
@@ -35,7 +37,13 @@ def validated(schema: type[Schema], content: Any, source: str | Path) -> Schema:
 
 def read_yaml(schema: type[Schema], path: Path) -> Schema:
     try:
-        content = YAML(typ="safe", pure=True).load(_read(path, LARGEST_YAML_BYTES))
+        yaml = YAML(typ="safe", pure=True)
+        root = yaml.compose(_read(path, LARGEST_YAML_BYTES))
+        if root and _expanded_bytes(root, {}) > LARGEST_YAML_BYTES:
+            raise MetaTokenError(
+                f"{path}: its aliases expand past the limit of {LARGEST_YAML_BYTES >> 20} MB"
+            )
+        content = root and yaml.constructor.construct_document(root)
     except (YAMLError, ValueError, RecursionError) as error:
         detail = " ".join(str(error).split()).replace('in "<byte string>", ', "at ")
         raise MetaTokenError(f"{path}: not valid YAML: {detail}") from None
@@ -61,6 +69,17 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 def write_yaml(content: Any, path: Path) -> None:
     YAML(typ="safe", pure=True).dump(content, path)
+
+
+def _expanded_bytes(node: Node, known: dict[Node, int]) -> int:
+    """About the size that it would have with every alias written out."""
+    if node not in known:
+        if isinstance(node, ScalarNode):
+            known[node] = len(node.value) + 1
+        else:
+            parts = chain(*node.value) if isinstance(node, MappingNode) else node.value
+            known[node] = 1 + sum(_expanded_bytes(each, known) for each in parts)
+    return known[node]
 
 
 def _read(path: Path, largest_bytes: int) -> bytes:

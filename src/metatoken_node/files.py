@@ -1,11 +1,12 @@
-"""The user's cache, and files that appear whole or not at all."""
+"""The user's cache, and files that appear whole or not at all, and are checked when used."""
 
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import google_crc32c
 from filelock import FileLock
 from natsort import natsorted, ns
 from platformdirs import user_cache_path
@@ -15,12 +16,26 @@ def cache_folder() -> Path:
     return user_cache_path("metatoken")
 
 
+def as_text(name: str) -> str:
+    """For JSON and messages: in a file's name, bytes that are not UTF-8 are spelt out."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 def sha256(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def checksum(path: Path) -> str:
+    """CRC-32C, which finds damage as fast as the file can be read."""
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = google_crc32c.extend(crc, block)
+    return f"{crc:08x}"
 
 
 @contextmanager
@@ -38,14 +53,41 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def built_once(path: Path, write: Callable[[Path], object]) -> Path:
-    """Return `path`, calling `write` first if it is missing. Other processes wait their turn."""
-    if not path.exists():
+    """Return `path`, calling `write` first unless it is intact. Other processes wait their turn."""
+    if not is_intact(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name(f"{path.name}.lock")):
-            if not path.exists():
+            if not is_intact(path):
                 with replacing(path) as partial:
                     write(partial)
+                    seal(path, checksum(partial))
     return path
+
+
+def seal(path: Path, crc32c: str) -> None:
+    """Note what `path` holds, for `is_intact`."""
+    with replacing(_seal_of(path)) as partial:
+        partial.write_text(crc32c)
+
+
+def is_intact(path: Path) -> bool:
+    """Whether the file is there, and is still as it was when it was sealed."""
+    try:
+        return _seal_of(path).read_bytes() == checksum(path).encode()
+    except FileNotFoundError:
+        return False
+
+
+def discard_unfinished() -> None:
+    """For a process that must exit at once: delete the scratch files that it has open."""
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(OSError):
+            if (path := descriptor.readlink()).suffix in (".partial", ".incomplete"):
+                path.unlink()
+
+
+def _seal_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.crc32c")
 
 
 def visible_children(folder: Path) -> list[Path]:

@@ -21,6 +21,13 @@ class Network:
     """(hidden, outputs)"""
     output_bias: Floats
 
+    def check_shape(self, inputs: int | None, hidden: int | None, outputs: int) -> None:
+        """Raises ValueError unless the arrays fit together. None stands for any number."""
+        inputs, hidden = inputs or len(self.hidden_weight), hidden or len(self.hidden_bias)
+        expected = [(inputs, hidden), (hidden,), (hidden, outputs), (outputs,)]
+        if [each.shape for each in vars(self).values()] != expected:
+            raise ValueError("a network's arrays do not fit together")
+
     def beside(self, other: "Network") -> "Network":
         """One network that gives the outputs of both."""
         return Network(

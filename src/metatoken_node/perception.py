@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from metatoken_node.config import CameraConfig, RegionChoice
+from metatoken_node.config import CameraConfig, Config, RegionChoice, WatchConfig
+from metatoken_node.errors import MetaTokenError
 from metatoken_node.geometry.camera import Lens, frame_camera
 from metatoken_node.geometry.cells import chosen_regions
-from metatoken_node.geometry.ground import Ground
+from metatoken_node.geometry.ground import Ground, why_no_distances
 from metatoken_node.geometry.regions import Framing, check_image
+from metatoken_node.provenance import recorded_settings
 from metatoken_node.recordings.calibration import configured_lens
+from metatoken_node.recordings.frames import Damage
 from metatoken_node.scoring.archive import Binding
 from metatoken_node.scoring.bundle import Bundle, shipped_bundle
 from metatoken_node.scoring.glance import Glance, Shot
@@ -57,9 +60,25 @@ class Perception:
     """Turns one camera's frames into observations."""
 
     def __init__(
-        self, model: VisionLanguageModel, camera: CameraConfig, watchlist: Watchlist | None = None
+        self,
+        model: VisionLanguageModel,
+        camera: CameraConfig,
+        watchlist: Watchlist | None = None,
+        name: str = "front",
     ) -> None:
-        bundle = Bundle.load(camera.bundle or shipped_bundle(model.config), Binding.of(model))
+        path = camera.bundle or shipped_bundle(model.config)
+        bundle = Bundle.load(path, Binding.of(model))
+        if bundle.evidence and not model.encoder.takes(bundle.evidence.guesser):
+            raise MetaTokenError(f"{path}: its evidence head does not fit the encoder's patches")
+        in_use = Config(
+            cameras={name: camera.model_copy(update={"bundle": path})},
+            model=model.config.model_copy(update={"precision": model.encoder.precision}),
+            watch=watchlist.config if watchlist else WatchConfig(),
+        )
+        self._settings = recorded_settings(in_use)
+        self.notices = Damage()
+        self.no_distances: str | None = None
+        """Why the last frame had none, though the settings ask for them."""
         self._model, self._camera, self._watchlist = model, camera, watchlist
         self.lens = configured_lens(camera)
         self.scorer = Scorer(bundle, model.layout)
@@ -90,13 +109,18 @@ class Perception:
         # A region that lies outside the watched rows is refused before the model runs.
         chosen_regions(self._camera.regions, shot.upright, len(image))
         ground = self.ground((image.shape[1], image.shape[0]), lens)
+        self.no_distances = why_no_distances(self._camera, self.lens or lens, image.shape[1::-1])
+        if self.no_distances:
+            self.notices.report(self.no_distances)
         watchlist = self._watchlist if watches else None
 
         def finish(output: ModelOutput) -> Observation:
             look = self._look(shot, output)
             observation = self.observation(look, self._camera.regions, ground, motion)
             return replace(
-                observation, sightings=watchlist.sightings(look.glance) if watchlist else ()
+                observation,
+                sightings=watchlist.sightings(look.glance) if watchlist else (),
+                settings=self._settings,
             )
 
         questions = watchlist.questions if watchlist else ()

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,9 +14,11 @@ import numpy as np
 from tqdm import tqdm
 
 from metatoken_node.errors import CorruptImageError, MetaTokenError, naming
+from metatoken_node.files import as_text
 from metatoken_node.messages.topics import Topics
 from metatoken_node.outputs import results
 from metatoken_node.outputs.bag import BagWriter
+from metatoken_node.outputs.destination import check_bag_folder, superseding
 from metatoken_node.outputs.drawing import Canvas, draw_result
 from metatoken_node.outputs.lines import LineFile
 from metatoken_node.outputs.observations import observation_line
@@ -25,6 +27,7 @@ from metatoken_node.outputs.steps import Step
 from metatoken_node.outputs.video import VideoWriter
 from metatoken_node.pipeline import Detector
 from metatoken_node.recordings import Frame, Recording, Selection
+from metatoken_node.stopping import Output, closing_whole, uninterrupted
 from metatoken_node.types import FrameResult, Pixels, State
 
 _log = logging.getLogger(__name__)
@@ -46,30 +49,33 @@ def replay(
     name, valid_ns = detector.camera_name, round(detector.config.filter.deadline_s * 1e9)
     topics = Topics.compressed(name, detector.camera)
     clips = ClipEncoder(selection.count(recording) or recording.frame_count)
-    with ExitStack() as files:
-        bag = files.enter_context(
-            closing(BagWriter(folder / results.BAG, topics, recording.frame_id))
-        )
-        verdicts = files.enter_context(
-            closing(results.VerdictFiles(folder, recording.title, clips.clips()))
-        )
-        observations = files.enter_context(closing(LineFile(folder / results.OBSERVATIONS)))
-        video = files.enter_context(closing(VideoWriter(folder / results.VIDEO)))
+    check_bag_folder(folder / results.BAG)
+    with superseding([folder / name for name in results.NAMES]), ExitStack() as files:
+
+        def opened(output: Output) -> Output:
+            return files.enter_context(closing_whole(output))
+
+        bag = opened(BagWriter(folder / results.BAG, topics, recording.frame_id))
+        verdicts = opened(results.VerdictFiles(folder, recording.title, clips.clips()))
+        observations = opened(LineFile(folder / results.OBSERVATIONS))
+        video = opened(VideoWriter(folder / results.VIDEO))
         bag.describe(recording.described(detector.camera), first.step.stamp_ns)
         is_all_lost = True
         for frame, image, step, result in chain([first], run):
             width, height = step.observation.size if any(step.observation.size) else (1280, 720)
             canvas = Canvas(np.zeros((height, width, 3), np.uint8) if image is None else image)
-            clips.add(canvas.pixels)
-            verdicts.write(step, result)
-            observations.write(observation_line(step))
-            bag.write_frame(frame, image, detector.lens)
-            bag.write_result(step.observation, result, valid_ns)
-            video.write(draw_result(canvas, result), result.stamp_ns)
+            with uninterrupted():
+                clips.add(canvas.pixels)
+                verdicts.write(step, result)
+                observations.write(observation_line(step))
+                bag.write_frame(frame, image, detector.lens)
+                bag.write_result(step.observation, result, valid_ns)
+                video.write(draw_result(canvas, result), result.stamp_ns)
             is_all_lost &= image is None
-        verdicts.finish(recording.damage)
-    if is_all_lost:
-        raise MetaTokenError(f"no frame can be decoded, so all are unknown: {first.step.problem}")
+        with uninterrupted():
+            verdicts.finish([*recording.damage, *detector.perception.notices])
+        if is_all_lost:
+            raise MetaTokenError(f"no frame can be decoded: {first.step.problem}")
     return verdicts.states
 
 
@@ -91,7 +97,11 @@ def _detect(recording: Recording, selection: Selection, detector: Detector) -> I
                 # A size, an encoding or a calibration that has never worked will not start to.
                 if not (has_worked or isinstance(error, CorruptImageError)):
                     raise
-                pixels, problem, result = None, str(error), detector.lose_frame(frame.stamp_ns)
+                pixels, problem, result = (
+                    None,
+                    as_text(str(error)),
+                    detector.lose_frame(frame.stamp_ns),
+                )
                 _log.warning("%s", problem)
             # The next frame is read while this one is written. The model has every core to itself.
             upcoming = reader.submit(read_next)

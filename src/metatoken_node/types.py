@@ -201,6 +201,8 @@ class Observation:
     upside_down: bool = False
     sightings: tuple[Sighting, ...] = ()
     """Empty on a frame that they were not asked of."""
+    settings: str = ""
+    """Those that shaped it, as JSON."""
 
     def voided(self, reason: Reason) -> "Observation":
         """The same regions, with nothing seen in them."""

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -112,17 +111,6 @@ def test_a_run_of_corrupt_frames_is_all_unknown_and_an_error(tmp_path, capsys):
     assert {each["reason"] for each in line["regions"]} == {"fault"}
     assert "0.jpg" in line["problem"]
     assert "no frame can be decoded" in capsys.readouterr().err
-
-
-def test_a_killed_run_leaves_whole_lines(clip, tmp_path):
-    command = [sys.executable, "-m", "metatoken_node", "replay", clip, "--out", tmp_path]
-    saved = tmp_path / "observations.jsonl"
-    with subprocess.Popen(command) as process:
-        while not (saved.exists() and saved.stat().st_size) and process.poll() is None:
-            time.sleep(0.05)
-        process.kill()
-    assert read_lines(tmp_path)
-    assert all(map(json.loads, saved.read_text().splitlines()))
 
 
 @pytest.mark.parametrize("options", [[], ["--raw", "--storage", "MCAP"]])

@@ -44,6 +44,12 @@ def test_saved_observations_give_the_detections_that_they_gave(folder, tmp_path)
     assert within(read_lines(folder), read_lines(tmp_path))
 
 
+def test_a_recorded_topic_gives_the_detections_that_it_gave(folder, tmp_path):
+    assert run("refilter", folder / "observations.mcap", "--out", tmp_path) == 0
+    for stored, read in zip(read_lines(folder), read_lines(tmp_path), strict=True):
+        assert within(stored | {"problem": None}, read)
+
+
 def test_pedestrian_and_question_bundles_score_a_frame(folder, street, tmp_path):
     settings = {
         "cameras": {"front": {"bundle": folder / "pedestrians.bundle", "horizon": 0.5}},

@@ -9,14 +9,14 @@ from scenes import NO, STRONG, observation
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
-from metatoken_node.config import FilterConfig
+from metatoken_node.config import Config, FilterConfig
 from metatoken_node.labels import Label
 from metatoken_node.outputs.lines import LineFile
 from metatoken_node.outputs.observations import observation_line
 from metatoken_node.outputs.report.pictures import ClipEncoder
 from metatoken_node.outputs.results import VerdictFiles
 from metatoken_node.outputs.steps import Step
-from metatoken_node.refilter import refilter
+from metatoken_node.refilter import SavedRun, refilter
 from metatoken_node.temporal.filtering import Filtering
 from metatoken_node.types import Box, HeatMap, Score, Sighting
 
@@ -141,7 +141,7 @@ def test_a_sighting_has_a_card_on_its_frame_and_a_row_in_the_timeline(browser, r
 
 
 def test_a_refiltered_report_keeps_the_pictures(browser, report, tmp_path):
-    refilter(report.parent, None, FilterConfig(far_clear_below=0), tmp_path)
+    refilter(SavedRun(report.parent, None), Config(filter={"far_clear_below": 0}), tmp_path)
     visit(browser, tmp_path / "report.html", 107)
     assert "unknown: doubtful" in text(browser, "verdicts")
     assert pixel(browser, 100, 100)[0] == pytest.approx(112, abs=6)

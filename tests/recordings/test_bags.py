@@ -8,6 +8,7 @@ from containers import ROS2, contents, cut, image_message, specks, stamps, stora
 from mcap.writer import CompressionType, Writer
 
 from metatoken_node import MetaTokenError
+from metatoken_node.config import CameraConfig
 from metatoken_node.recordings import open_recording
 
 IMAGES = specks(10)
@@ -75,7 +76,7 @@ def test_several_image_topics_give_a_list_to_choose_from(tmp_path):
     with pytest.raises(MetaTokenError, match=r"--topic: /a/image \(10 messages\), /b/image"):
         open_recording(bag)
     assert open_recording(bag, topic="b/image").frame_count == 10
-    assert open_recording(bag, usual_topic="/b/image").frame_count == 10
+    assert open_recording(bag, camera=CameraConfig(topic="/b/image")).frame_count == 10
 
 
 def test_a_bag_without_images_says_what_it_has(tmp_path):

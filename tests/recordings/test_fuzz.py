@@ -10,11 +10,11 @@ from containers import specks, storage_of, write_bag, write_waymo_v1, write_waym
 from scenes import STRONG, observation, save_images
 
 from metatoken_node import MetaTokenError
-from metatoken_node.config import FilterConfig
+from metatoken_node.config import Config
 from metatoken_node.outputs.observations import observation_line
 from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings import open_recording
-from metatoken_node.refilter import refilter
+from metatoken_node.refilter import SavedRun, refilter
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))
 IMAGES = specks(3, 4)
@@ -82,6 +82,9 @@ def test_mangled_observations(tmp_path):
     )
     for _ in mutants(path):
         try:
-            assert sum(refilter(path, None, FilterConfig(), tmp_path / "out").values()) in (4, 8)
+            assert sum(refilter(SavedRun(path, None), Config(), tmp_path / "out").values()) in (
+                4,
+                8,
+            )
         except MetaTokenError as error:
             assert str(error).startswith(str(path))

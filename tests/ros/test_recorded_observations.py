@@ -3,7 +3,7 @@ import time
 
 import pytest
 from rosbags.rosbag2 import Writer
-from scenes import NO, STRONG, WEAK, observation, read_lines, run
+from scenes import NO, ROOT, STRONG, WEAK, observation, read_lines, run
 
 pytest.importorskip(
     "metatoken_msgs", reason="needs ROS 2 and the workspace that scripts/test builds"
@@ -11,9 +11,10 @@ pytest.importorskip(
 from metatoken_msgs.msg import Observation
 from ros.rig import Rig
 
-from metatoken_node.messages.bag_types import ros2_types
+from metatoken_node.messages.bag_types import OBSERVATION, ros2_types
 from metatoken_node.messages.reading import read_verdicts
 from metatoken_node.outputs.jsonl import json_line
+from metatoken_node.recordings.bags.storage import Bag
 from metatoken_node.ros.messages import build
 
 pytestmark = pytest.mark.ros
@@ -51,3 +52,14 @@ def test_recorded_observations_replay_to_the_verdicts_that_were_given(tmp_path):
         "thv2",
         "watchdog",
     }
+
+
+def test_the_filter_takes_a_recording_of_the_first_format():
+    bag = Bag(ROOT / "tests" / "formats" / "1" / "observations.mcap", pytest.fail)
+    first = next(bag.entries(bag.topics(OBSERVATION)))
+    with Rig({"use_sim_time": True}) as rig:
+        rig.start("filter")
+        publisher = rig.connect(rig.node.create_publisher(Observation, first.topic.name, 10))
+        publisher.publish(first.data)
+        [verdicts] = rig.until(lambda: [each for each in rig.verdicts["front"] if each.from_image])
+    assert [each.p_pedestrian for each in verdicts.regions] == [0.01] * 4

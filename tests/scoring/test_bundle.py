@@ -1,16 +1,23 @@
 import json
 import math
+import re
 import zipfile
+from functools import reduce
+from operator import getitem
 
 import lightgbm
 import numpy as np
 import pytest
+import safetensors.numpy
+from scenes import ROOT
 
 from metatoken_node import MetaTokenError
 from metatoken_node.config import ModelConfig
-from metatoken_node.scoring.archive import Binding
+from metatoken_node.scoring.archive import FORMAT_VERSION, Binding
 from metatoken_node.scoring.bundle import Bundle, shipped_bundle
 from metatoken_node.scoring.meta_model import MetaModel
+from metatoken_node.scoring.trees import load_trees
+from metatoken_node.training.meta_fit import fit_trees
 
 SHIPPED = shipped_bundle(ModelConfig())
 
@@ -32,7 +39,8 @@ def test_a_bundle_round_trips_and_holds_no_pickle(binding, tmp_path):
     bundle = Bundle.load(SHIPPED, binding)
     bundle.save(tmp_path / "copy.bundle")
     copy = Bundle.load(tmp_path / "copy.bundle", binding)
-    assert (copy.manifest, copy.trees) == (bundle.manifest, bundle.trees)
+    current = bundle.manifest.model_copy(update={"format_version": FORMAT_VERSION})
+    assert (copy.manifest, copy.trees) == (current, bundle.trees)
     assert np.array_equal(
         copy.evidence.refiner.hidden_weight, bundle.evidence.refiner.hidden_weight
     )
@@ -89,3 +97,79 @@ def test_unmerged_patches_have_a_bundle_of_their_own(describer):
     assert Bundle.load(path, Binding.of(unmerged)).manifest.binding.merges == {}
     with pytest.raises(MetaTokenError, match="merges is"):
         Bundle.load(SHIPPED, Binding.of(unmerged))
+
+
+def without(*keys):
+    def change(content):
+        manifest = json.loads(content)
+        del reduce(getitem, keys[:-1], manifest)[keys[-1]]
+        return json.dumps(manifest)
+
+    return change
+
+
+def edited(pattern, new):
+    return lambda content: re.sub(pattern, new, content.decode(), count=1)
+
+
+def with_array(change):
+    def rewrite(content):
+        arrays = safetensors.numpy.load(content)
+        name = "refiner.hidden_weight"
+        return safetensors.numpy.save(arrays | {name: change(arrays[name])})
+
+    return rewrite
+
+
+@pytest.mark.parametrize(
+    ("member", "change", "named"),
+    [
+        ("manifest.json", without("fits", "regions"), "lacks fits.regions"),
+        ("manifest.json", without("fits", "cells", "thresholds", "far"), "cells.thresholds.far"),
+        ("manifest.json", edited(r'"slope": ', '"slope": -'), "slope is not positive"),
+        ("trees/regions.txt", lambda _: "broken", "lacks 'feature_names'"),
+        ("trees/cells.txt", lambda text: text[: len(text) // 2], "trees are missing"),
+        ("trees/boxes.txt", edited(r"left_child=-?\d+", "left_child=0"), "tree is broken"),
+        ("trees/regions.txt", edited(r"split_feature=\d+", "split_feature=999"), "tree is broken"),
+        ("trees/regions.txt", edited(r"leaf_value=\S+", "leaf_value=nan"), "tree is broken"),
+        ("trees/regions.txt", edited("yes_margin", "other"), "other, which is no feature"),
+        ("arrays.safetensors", with_array(lambda each: each[1:]), "do not fit"),
+        ("arrays.safetensors", with_array(lambda each: each * np.nan), "not finite"),
+    ],
+)
+def test_a_bundle_that_could_not_score_is_refused_as_it_loads(
+    binding, tmp_path, member, change, named
+):
+    with pytest.raises(MetaTokenError, match=named):
+        Bundle.load(rewritten(tmp_path / "b", member, change), binding)
+
+
+def test_trees_with_any_line_spoilt_are_refused_or_give_a_number():
+    with zipfile.ZipFile(ROOT / "tests" / "formats" / "1" / "pedestrians.bundle") as stored:
+        lines = stored.read("trees/cells.txt").decode().splitlines()
+    for at, line in enumerate(lines[:50]):
+        key = line.partition("=")[0]
+        for spoilt in (
+            "",
+            line[: len(line) // 2],
+            f"{line} 7",
+            f"{key}=x",
+            f"{key}=-1",
+            f"{key}=9",
+        ):
+            try:
+                model = MetaModel("\r\n".join([*lines[:at], spoilt, *lines[at + 1 :]]))
+            except (ValueError, KeyError):
+                continue
+            rows = [dict.fromkeys(model.names, 0.0)]
+            assert 0 <= model.probabilities(rows)[0] <= 1
+            assert len(model.causes(rows)) == 1
+
+
+@pytest.mark.parametrize("feature", [[0.0, 0.0], [0.0, math.nan], [0.0, 1.0]])
+def test_trees_with_one_leaf_or_a_split_on_missing_values_are_whole(feature):
+    table, truth = np.tile(feature, 20)[:, None], np.tile([False, True], 20)
+    fitted = fit_trees(table, truth, ["x"], "")
+    assert load_trees(fitted.model_to_string()).predict(table) == pytest.approx(
+        fitted.predict(table)
+    )

@@ -1,8 +1,11 @@
+import os
 import subprocess
 import sys
+import time
 
 import huggingface_hub
 import pytest
+from hub import slow_hub
 
 from metatoken_node import MetaTokenError
 from metatoken_node.config import ModelConfig
@@ -59,3 +62,45 @@ def test_a_folder_that_is_no_model_is_named(empty_cache, tmp_path):
 def test_an_unknown_preset_lists_the_known_ones():
     with pytest.raises(MetaTokenError, match="smolvlm-256m"):
         ModelStore(ModelConfig(preset="gpt"))
+
+
+@pytest.mark.parametrize("part", ["encoder", "decoder", "embeddings"])
+def test_a_damaged_conversion_is_refused_on_a_vehicle_and_rebuilt_elsewhere(
+    model, empty_cache, part, monkeypatch
+):
+    def built(**settings):
+        store = ModelStore(ModelConfig(**settings))
+        return store.encoder("int8") if part == "encoder" else getattr(store, part)()
+
+    monkeypatch.setattr(ModelStore, "source", empty_cache)
+    path = built()
+    whole = sha256(path)
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.truncate() if part == "embeddings" else file.write(bytes(64 << 10))
+    with pytest.raises(MetaTokenError, match="fails its check; run `metatoken prepare`"):
+        built(prepared_only=True)
+    assert sha256(built()) == whole
+
+
+def test_a_killed_download_is_swept_up_by_the_next_and_a_running_one_is_not(tmp_path):
+    def partials():
+        return set(tmp_path.rglob("*.incomplete"))
+
+    def downloading(known):
+        command = [sys.executable, "-m", "metatoken_node", "prepare"]
+        process = subprocess.Popen(command, env=os.environ | settings)
+        while not partials() - known and process.poll() is None:
+            time.sleep(0.05)
+        return process
+
+    with slow_hub(tmp_path) as settings:
+        with downloading(set()) as first:
+            sweep = "from metatoken_node.vlm.downloads import _discard_abandoned as s; s(%r)"
+            hub_id = ModelStore(ModelConfig()).preset.hub_id
+            subprocess.run([sys.executable, "-c", sweep % hub_id], env=os.environ | settings)
+            first.kill()
+        [abandoned] = partials()
+        with downloading({abandoned}) as second:
+            second.terminate()
+    assert partials() == set()

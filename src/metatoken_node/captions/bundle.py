@@ -19,6 +19,15 @@ from metatoken_node.vlm.model import VisionLanguageModel
 KNOWN, GENERAL = "known", "general"
 """The trees for a category that was fitted on, and for any other."""
 CLIP = "CLIP"
+_FEATURES = {
+    *"IHPNLCSVERMD",
+    CLIP,
+    "yes_margin",
+    "is_sampled",
+    "probe",
+    "evidence_best",
+    "evidence_mean",
+}
 
 
 class CaptionManifest(Contents):
@@ -74,7 +83,15 @@ class CaptionBundle:
         binding = caption_binding(model)
         with read_archive(path, CaptionManifest, binding) as (manifest, trees, arrays):
             probes = Probes(*(arrays[each.name] for each in fields(Probes)))
-            return cls(manifest, {name: trees[name] for name in (KNOWN, GENERAL)}, probes)
+            count, width = len(manifest.categories), model.embed([0]).shape[1]
+            states = 3 * len(binding.attention_layers) * width
+            expected = [(count, count), (states + 1,), (width + 1, count)]
+            if [each.shape for each in vars(probes).values()] != expected:
+                raise ValueError("its arrays do not fit the model or the categories")
+            bundle = cls(manifest, {name: trees[name] for name in (KNOWN, GENERAL)}, probes)
+            for meta_model in bundle._meta_models:
+                meta_model.check_reads(_FEATURES)
+            return bundle
 
     def p_hallucination(self, caption: Caption) -> Numbers:
         """1 for a mention that cannot be scored."""

@@ -13,7 +13,10 @@ from metatoken_node.recordings import first_images, open_recording
 def run(arguments: Namespace) -> None:
     config = load_config(arguments)
     if arguments.input:
-        images = first_images(open_recording(arguments.input, 1, arguments.topic), arguments.frames)
+        recording = open_recording(
+            arguments.input, 1, arguments.topic, config.camera(arguments.camera)
+        )
+        images = first_images(recording, arguments.frames)
     else:
         check_frame_size(*arguments.size)
         images = list(noise_frames(arguments.frames, arguments.size))

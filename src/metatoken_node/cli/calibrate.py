@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
-from metatoken_node.cli.console import chosen_camera, guard_file, load_config
+from metatoken_node.cli.console import chosen_camera, claim_file, load_config
+from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError, needing_extra
+from metatoken_node.recordings.coco import CocoEntry
 from metatoken_node.scoring.archive import Binding
 from metatoken_node.scoring.bundle import Bundle, shipped_bundle
 from metatoken_node.training.cached_model import CachedModel
 from metatoken_node.training.collages import photo_views, staged_views
-from metatoken_node.training.labels import Drive, read_drives
-from metatoken_node.training.photos import read_photos, title_of
+from metatoken_node.training.labels import Drive, files_of, read_drives
+from metatoken_node.training.photos import photo_files, read_photos, title_of
 from metatoken_node.training.samples import Sample, run_model
 from metatoken_node.training.views import drive_views
 
@@ -29,7 +32,6 @@ _log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     config = load_config(arguments)
-    guard_file(arguments)
     camera = chosen_camera(config, arguments)
     drives, checks = (
         read_drives(paths, camera, arguments.fps, arguments.topic)
@@ -37,21 +39,31 @@ def run(arguments: Namespace) -> None:
     )
     if shared := {each.name for each in drives} & {each.name for each in checks}:
         raise MetaTokenError(f"--check-on: {min(shared)} is among the drives to fit on")
+    photos, read = [], files_of([*drives, *checks])
+    if arguments.photos:
+        photos = read_photos(arguments.photos, arguments.hold_out)
+        read += photo_files(arguments.photos, photos)
     with closing(CachedModel(config.model)) as model:
-        base = None
-        if not (arguments.refit or arguments.photos or checks):
-            try:
-                base = Bundle.load(camera.bundle or shipped_bundle(config.model), Binding.of(model))
-            except MetaTokenError:
-                if camera.bundle:
-                    raise
-                _log.info("No shipped bundle suits these settings, so a whole one is fitted")
-        if base:
-            bundle = _recalibrated(base, drives, model, arguments.miss_budget)
-        else:
-            bundle = _fitted(drives, checks, model, arguments)
-    bundle.save(arguments.out)
+        refits = arguments.refit or arguments.photos or checks
+        start = None if refits else _starting_bundle(camera, model)
+        with claim_file(arguments, config, [*read, start[0]] if start else read):
+            if start:
+                bundle = _recalibrated(start[1], drives, model, arguments.miss_budget)
+            else:
+                bundle = _fitted(drives, checks, photos, model, arguments)
+            bundle.save(arguments.out)
     print(f"{bundle.manifest.miss_budget}\nBundle: {arguments.out}")
+
+
+def _starting_bundle(camera: CameraConfig, model: CachedModel) -> tuple[Path, Bundle] | None:
+    try:
+        path = camera.bundle or shipped_bundle(model.config)
+        return path, Bundle.load(path, Binding.of(model))
+    except MetaTokenError:
+        if camera.bundle:
+            raise
+        _log.info("No shipped bundle suits these settings, so a whole one is fitted")
+        return None
 
 
 def _recalibrated(
@@ -63,12 +75,15 @@ def _recalibrated(
 
 
 def _fitted(
-    drives: Sequence[Drive], checks: Sequence[Drive], model: CachedModel, arguments: Namespace
+    drives: Sequence[Drive],
+    checks: Sequence[Drive],
+    photos: Sequence[CocoEntry],
+    model: CachedModel,
+    arguments: Namespace,
 ) -> Bundle:
     variations, sources = arguments.variations, _names(drives)
     plans = [drive_views(drive, variations) for drive in drives]
-    if arguments.photos:
-        photos = read_photos(arguments.photos, arguments.hold_out)
+    if photos:
         if any(photo.labels is None for photo in photos):
             raise MetaTokenError(f"{arguments.photos}: has no category named pedestrian or person")
         plans.append(photo_views(photos, variations))

@@ -1,13 +1,16 @@
-"""What the commands share: their settings, their guard on earlier results."""
+"""What the commands share: their settings, their claim on where they write."""
 
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path
 
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.geometry.camera import Lens
-from metatoken_node.geometry.ground import Ground
+from metatoken_node.geometry.ground import ADULT_M, CHILD_M, Ground
+from metatoken_node.outputs.destination import claimed
 from metatoken_node.recordings import Recording, Selection, open_recording
 from metatoken_node.types import State
 
@@ -29,28 +32,30 @@ def chosen_camera(config: Config, arguments: Namespace) -> CameraConfig:
 
 
 def chosen_recording(arguments: Namespace, camera: CameraConfig) -> Recording:
-    return open_recording(arguments.input, arguments.fps, arguments.topic, camera.topic)
+    return open_recording(arguments.input, arguments.fps, arguments.topic, camera)
 
 
 def chosen_frames(arguments: Namespace) -> Selection:
     return Selection(arguments.start, arguments.end, vars(arguments).get("live_rate"))
 
 
-def guard_results(arguments: Namespace, *paths: Path) -> None:
-    """Refuse to write where something is in the way."""
-    source = vars(arguments).get("input")
-    for path in filter(Path.exists, paths):
-        if source and source.resolve().is_relative_to(path.resolve()):
-            raise MetaTokenError(f"{path} is the input; choose another --out")
-        if not arguments.overwrite and not (path.is_dir() and not any(path.iterdir())):
-            raise MetaTokenError(f"{path} exists; choose another --out, or pass --overwrite")
+def claim(
+    arguments: Namespace, config: Config, targets: Sequence[Path], read: Iterable[Path] = ()
+) -> AbstractContextManager[None]:
+    """The run reads `read`, and every file that an argument or the config names."""
+    given = [value for name, value in vars(arguments).items() if name not in ("out", "plots")]
+    sections = [*config.cameras.values(), config.model, config.watch, config.describe]
+    given += [value for section in sections for _, value in section]
+    named = (each for each in given if isinstance(each, Path) and each.is_file())
+    return claimed(targets, chain(named, read), vars(arguments).get("overwrite", False))
 
 
-def guard_file(arguments: Namespace) -> None:
+def claim_file(
+    arguments: Namespace, config: Config, read: Iterable[Path]
+) -> AbstractContextManager[None]:
     if arguments.out.is_dir():
         raise MetaTokenError(f"{arguments.out} is a folder; --out must name a file")
-    guard_results(arguments, arguments.out)
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    return claim(arguments, config, [arguments.out], read)
 
 
 def print_states(states: Mapping[State, int]) -> None:
@@ -59,5 +64,8 @@ def print_states(states: Mapping[State, int]) -> None:
 
 def print_clear_range(camera: CameraConfig, lens: Lens | None, size: tuple[int, int]) -> None:
     if ground := Ground.of(camera, lens, size):
-        ranges = (f"{text} ({who})" for who, text in ground.clear_ranges(camera.bonnet).items())
-        print("Straight ahead, clear was validated from", " and ".join(ranges))
+        ranges = ground.clear_ranges(camera.bonnet)
+        print(
+            "By geometry alone, someone straight ahead is large enough and in view from "
+            f"{ranges['adult']} if {ADULT_M} m tall, and from {ranges['child']} if {CHILD_M} m tall"
+        )

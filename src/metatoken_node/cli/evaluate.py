@@ -1,16 +1,20 @@
 """metatoken evaluate"""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
-from metatoken_node.cli.console import chosen_camera, chosen_frames, guard_results, load_config
+from metatoken_node.cli.console import chosen_camera, chosen_frames, claim, load_config
+from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import needing_extra
+from metatoken_node.evaluation.figures import Outcomes
 from metatoken_node.evaluation.printing import print_json, print_tables
 from metatoken_node.evaluation.recipes import Recipe, paper_model
 from metatoken_node.evaluation.runs import Runner
+from metatoken_node.outputs.destination import superseding
 from metatoken_node.perception import Perception
 from metatoken_node.training.cached_model import CachedModel
-from metatoken_node.training.labels import read_drives
+from metatoken_node.training.labels import Drive, files_of, read_drives
 
 with needing_extra("train", "evaluate"):
     from metatoken_node.evaluation import people, plots, regions
@@ -21,8 +25,18 @@ with needing_extra("train", "evaluate"):
 def run(arguments: Namespace) -> None:
     config = load_config(arguments)
     camera = chosen_camera(config, arguments)
-    guard_results(arguments, *(arguments.plots / name for name in plots.NAMES if arguments.plots))
     drives = read_drives(arguments.drives, camera, arguments.fps, arguments.topic)
+    pictures = [arguments.plots / name for name in plots.NAMES if arguments.plots]
+    with claim(arguments, config, pictures, files_of(drives)):
+        by_method = _print_tables(arguments, config, camera, drives)
+        if pictures:
+            with superseding(pictures):
+                plots.draw_plots(by_method, arguments.plots)
+
+
+def _print_tables(
+    arguments: Namespace, config: Config, camera: CameraConfig, drives: Sequence[Drive]
+) -> dict[str, Outcomes]:
     reference = paper = None
     if arguments.reference:
         from metatoken_node.training.reference import ReferenceDetector
@@ -54,5 +68,4 @@ def run(arguments: Namespace) -> None:
             people.track_table(runs, filters),
         ]
     )
-    if arguments.plots:
-        plots.draw_plots(by_method, arguments.plots)
+    return by_method

@@ -1,15 +1,19 @@
 """metatoken evaluate-captions"""
 
 from argparse import Namespace
+from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from metatoken_node.cli.console import describing_config, guard_results
+from metatoken_node.cli.console import claim, describing_config
+from metatoken_node.config import Config
 from metatoken_node.describer import Describer
 from metatoken_node.errors import MetaTokenError, needing_extra
 from metatoken_node.evaluation.printing import print_json, print_tables
-from metatoken_node.training.caption_corpus import Corpus
-from metatoken_node.training.photos import categories_of, read_photos
+from metatoken_node.outputs.destination import superseding
+from metatoken_node.recordings.coco import CocoEntry
+from metatoken_node.training.caption_corpus import Captioned, Corpus
+from metatoken_node.training.photos import categories_of, photo_files, read_photos
 
 with needing_extra("train", "evaluate-captions"):
     from metatoken_node.evaluation import splits
@@ -19,8 +23,19 @@ with needing_extra("train", "evaluate-captions"):
 
 def run(arguments: Namespace) -> None:
     config = describing_config(arguments)
-    guard_results(arguments, *([arguments.plots / splits.LASSO_PLOT] if arguments.plots else []))
     photos = read_photos(arguments.photos, arguments.hold_out, "held")[: arguments.limit]
+    plots = [arguments.plots / splits.LASSO_PLOT] if arguments.plots else []
+    with claim(arguments, config, plots, photo_files(arguments.photos, photos)):
+        corpus = _print_tables(arguments, config, photos)
+        if plots:
+            mentions = out_of_fold(corpus, categories_of(photos))
+            with superseding(plots):
+                splits.draw_lasso_path(mentions, arguments.plots)
+
+
+def _print_tables(
+    arguments: Namespace, config: Config, photos: Sequence[CocoEntry]
+) -> list[Captioned]:
     with Describer(config) as describer:
         source = Corpus(arguments.photos, describer.captioner, describer.clip)
         corpus = source.captioned(photos, config.describe.decoding)
@@ -35,5 +50,4 @@ def run(arguments: Namespace) -> None:
     if arguments.splits:
         tables.append(splits.split_table(corpus, categories))
     (print_json if arguments.json else print_tables)(tables)
-    if arguments.plots:
-        splits.draw_lasso_path(out_of_fold(corpus, categories), arguments.plots)
+    return corpus

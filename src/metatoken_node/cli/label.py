@@ -3,21 +3,29 @@
 import shlex
 from argparse import Namespace
 
-from metatoken_node.cli.console import chosen_camera, chosen_frames, chosen_recording, load_config
+from metatoken_node.cli.console import (
+    chosen_camera,
+    chosen_frames,
+    chosen_recording,
+    claim,
+    load_config,
+)
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.training.proposals import export, varied_frames
+from metatoken_node.training.proposals import LABELS, export, varied_frames
 from metatoken_node.training.reference import HUB_ID, ReferenceDetector
 
 
 def run(arguments: Namespace) -> None:
-    out, camera = arguments.out, chosen_camera(load_config(arguments), arguments)
+    config, out = load_config(arguments), arguments.out
+    camera = chosen_camera(config, arguments)
     # No --overwrite here: the folder may hold hours of corrections.
     if out.exists() and any(out.iterdir()):
         raise MetaTokenError(f"{out} is not empty; choose another --out")
     recording = chosen_recording(arguments, camera)
-    chosen = varied_frames(recording, chosen_frames(arguments), arguments.frames)
-    people = export(
-        recording, chosen, recording.mounted(camera), ReferenceDetector().people, HUB_ID, out
-    )
+    with claim(arguments, config, [out / LABELS], recording.files):
+        chosen = varied_frames(recording, chosen_frames(arguments), arguments.frames)
+        people = export(
+            recording, chosen, recording.mounted(camera), ReferenceDetector().people, HUB_ID, out
+        )
     print(f"{len(chosen)} frames with {people} model-labelled pedestrians. To use them:")
     print(f"metatoken calibrate {shlex.quote(str(out))} --out my.bundle")

@@ -1,5 +1,6 @@
 """metatoken preview"""
 
+import logging
 from argparse import Namespace
 
 from PIL import Image
@@ -7,23 +8,27 @@ from PIL import Image
 from metatoken_node.cli.console import (
     chosen_camera,
     chosen_recording,
-    guard_file,
+    claim_file,
     load_config,
     print_clear_range,
 )
 from metatoken_node.errors import MetaTokenError, naming
+from metatoken_node.geometry.ground import why_no_distances
 from metatoken_node.geometry.regions import check_frame_size
+from metatoken_node.outputs.destination import superseding
 from metatoken_node.outputs.drawing import previewed
 from metatoken_node.recordings import first_images
 from metatoken_node.recordings.calibration import configured_lens
 from metatoken_node.recordings.images import SUFFIXES
 
+_log = logging.getLogger(__name__)
+
 
 def run(arguments: Namespace) -> None:
-    camera = chosen_camera(load_config(arguments), arguments)
+    config = load_config(arguments)
+    camera = chosen_camera(config, arguments)
     recording = chosen_recording(arguments, camera)
     camera = recording.mounted(camera)
-    guard_file(arguments)
     if arguments.out.suffix.lower() not in SUFFIXES:
         raise MetaTokenError(f"--out {arguments.out}: name an image file, such as preview.png")
     lens = configured_lens(camera) or recording.lens
@@ -31,6 +36,9 @@ def run(arguments: Namespace) -> None:
     with naming(recording.path):
         check_frame_size(*image.shape[1::-1])
         picture = previewed(image, camera, lens)
-    Image.fromarray(picture).save(arguments.out)
+    with claim_file(arguments, config, recording.files), superseding([arguments.out]):
+        Image.fromarray(picture).save(arguments.out)
+    if notice := why_no_distances(camera, lens, image.shape[1::-1]):
+        _log.warning("%s", notice)
     print_clear_range(camera, lens, (image.shape[1], image.shape[0]))
     print(f"Preview: {arguments.out}")

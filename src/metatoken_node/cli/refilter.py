@@ -2,16 +2,17 @@
 
 from argparse import Namespace
 
-from metatoken_node.cli.console import guard_results, load_config, print_states
+from metatoken_node.cli.console import claim, load_config, print_states
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.outputs import results
-from metatoken_node.refilter import refilter
+from metatoken_node.refilter import SavedRun, refilter
 
 
 def run(arguments: Namespace) -> None:
     config, out = load_config(arguments), arguments.out
     if (out / results.OBSERVATIONS).exists():
         raise MetaTokenError(f"{out} holds a replay's results; choose another --out")
-    guard_results(arguments, out / results.DETECTIONS, out / results.REPORT)
-    print_states(refilter(arguments.input, arguments.topic, config.filter, out))
+    saved = SavedRun(arguments.input, arguments.topic)
+    with claim(arguments, config, [out / name for name in results.VERDICT_NAMES], saved.files):
+        print_states(refilter(saved, config, out))
     print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")

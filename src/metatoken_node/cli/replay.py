@@ -7,7 +7,7 @@ from metatoken_node.cli.console import (
     chosen_camera,
     chosen_frames,
     chosen_recording,
-    guard_results,
+    claim,
     load_config,
     print_clear_range,
     print_states,
@@ -24,11 +24,13 @@ def run(arguments: Namespace) -> None:
     camera = chosen_camera(config, arguments)
     recording = chosen_recording(arguments, camera)
     camera = recording.mounted(camera)
-    guard_results(arguments, *(out / name for name in results.NAMES))
     if not camera.finds_horizon(recording.lens):
         _log.warning("%s", results.WIDENED)
     config = config.model_copy(update={"cameras": {config.camera_name(arguments.camera): camera}})
-    with Detector(config, lens=recording.lens) as detector:
+    with (
+        claim(arguments, config, [out / name for name in results.NAMES], recording.files),
+        Detector(config, lens=recording.lens) as detector,
+    ):
         print_states(replay(recording, chosen_frames(arguments), detector, out))
     print_clear_range(camera, detector.lens, detector.observation.size)
     print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")

@@ -51,8 +51,8 @@ class Ground:
         return Position(float(reach_m * feet[0]), float(reach_m * feet[1]))
 
     def clear_range_m(self, person_m: float, bonnet: float) -> tuple[float, float]:
-        """Straight ahead, where someone this tall is of the size and in the view that `clear` was
-        measured for: 5% of the frame's height, with a quarter of them above the bonnet."""
+        """Straight ahead, where someone this tall fills 5% of the frame's height, with a quarter of
+        them above the bonnet. `clear` speaks of nobody else."""
         size, mounting = self.lens.size, self.mounting
         rows = np.array([0.5 - SMALLEST_HEIGHT / 2, 0.5 + SMALLEST_HEIGHT / 2, bonnet])
         rows = 1 - rows if mounting.upside_down else rows
@@ -67,3 +67,20 @@ class Ground:
             name: "{:.1f} to {:.0f} m".format(*self.clear_range_m(person_m, bonnet))
             for name, person_m in (("adult", ADULT_M), ("child", CHILD_M))
         }
+
+
+def why_no_distances(camera: CameraConfig, lens: Lens | None, size: tuple[int, ...]) -> str | None:
+    """None if there are distances, or if the settings ask for none."""
+    if not (camera.height_m or camera.calibration):
+        return None
+    if not lens:
+        cause = "height_m is set, but the camera has no calibration"
+    elif (own := lens.for_images(*size).size) != size:
+        cause = "the frames are {}x{}, but the calibration is for {:g}x{:g}".format(*size, *own)
+    elif not camera.height_m:
+        cause = "height_m is not set"
+    elif not camera.finds_horizon(lens):
+        cause = "neither horizon nor pitch_deg is set"
+    else:
+        return None
+    return f"No distances or point cloud: {cause}"

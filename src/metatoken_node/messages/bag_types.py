@@ -10,6 +10,8 @@ from rosbags.typesys.store import Typestore
 
 from metatoken_node.shipped import MESSAGES
 
+OBSERVATION = "metatoken_msgs/msg/Observation"
+_FIRST_OBSERVATION = f"{OBSERVATION}1"
 # The fields of vision_msgs 4.
 _VISION = {
     "Detection2DArray": "std_msgs/Header header, Detection2D[] detections",
@@ -29,6 +31,7 @@ def ros2_types() -> Typestore:
     texts = {f"vision_msgs/msg/{name}": text.replace(", ", "\n") for name, text in _VISION.items()}
     for path in MESSAGES.glob("*.msg"):
         texts[f"metatoken_msgs/msg/{path.stem}"] = path.read_text(encoding="utf-8")
+    texts[_FIRST_OBSERVATION] = texts[OBSERVATION].partition("# Since format 2")[0]
     store = get_typestore(Stores.ROS2_HUMBLE)
     store.register(
         {
@@ -52,6 +55,11 @@ def decode(data: bytes, kind: str, is_ros1: bool) -> Any:
         return read(data, kind)
     except Exception:  # The generated decoders raise whatever struct, NumPy or an assert does.
         return None
+
+
+def decode_observation(data: bytes) -> Any:
+    """Of any format; one of format 1 lacks the later fields."""
+    return decode(data, OBSERVATION, False) or decode(data, _FIRST_OBSERVATION, False)
 
 
 def make(kind: str, **fields: Any) -> Any:

@@ -103,6 +103,7 @@ class Builder:
             height_m=float(height_m),
             upside_down=observation.upside_down,
             sightings=list(map(self._sighting, observation.sightings)),
+            settings=observation.settings,
         )
 
     def verdicts(self, header: Any, result: FrameResult, valid_ns: int, from_image: bool) -> Any:

@@ -90,6 +90,7 @@ def read_observation(message: Any) -> Observation:
         mounting=mounting if math.isfinite(message.pitch_rad + message.height_m) else None,
         upside_down=mounting.upside_down,
         sightings=tuple(map(_read_sighting, message.sightings)),
+        settings=str(getattr(message, "settings", "")),
     )
 
 

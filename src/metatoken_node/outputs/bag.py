@@ -1,6 +1,9 @@
 """A ROS 2 bag of one camera and, if there are any, the node's own topics."""
 
 import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final
 
@@ -19,16 +22,6 @@ from metatoken_node.types import FrameResult, Observation, Pixels
 _METADATA_VERSION: Final = 8  # The last that Humble opens.
 
 
-def bag_files(folder: Path) -> list[Path]:
-    """What an earlier bag of ours left in `folder`. Anything else there is not ours to replace."""
-    if not folder.exists():
-        return []
-    ours = {"metadata.yaml", *(f"{folder.name}.{end}" for end in ("mcap", "db3", "db3-journal"))}
-    if not folder.is_dir() or any(child.name not in ours for child in folder.iterdir()):
-        raise MetaTokenError(f"{folder} exists and is not a bag of ours; choose another --out")
-    return list(folder.iterdir())
-
-
 class BagWriter:
     def __init__(
         self,
@@ -38,13 +31,9 @@ class BagWriter:
         storage: str = "mcap",
         lossless: bool = False,
     ) -> None:
-        """Replaces an earlier bag in `folder`."""
+        """`folder` must not exist yet."""
         if storage == "sqlite3" and re.search("[?#%]", str(folder)):  # rosbags makes a URI of it.
             raise MetaTokenError(f"{folder}: SQLite cannot take ?, # or % here; use --storage mcap")
-        for file in bag_files(folder):
-            file.unlink()
-        if folder.exists():
-            folder.rmdir()
         self._topics, self._frame_id = topics, frame_id
         self._form = "raw" if not topics.is_compressed else "lossless" if lossless else "small"
         self._build = Builder(bag_types.make)
@@ -52,7 +41,8 @@ class BagWriter:
         self._logged_ns = 0
         plugin = StoragePlugin[storage.upper()]
         self._writer = Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin)
-        self._writer.open()
+        with self._storing():
+            self._writer.open()
 
     def describe(self, description: Description, stamp_ns: int) -> None:
         """What no standard message carries, so that the bag replays as its source does."""
@@ -85,15 +75,24 @@ class BagWriter:
             self._write(topics.points, stamp_ns, cloud)
 
     def close(self) -> None:
-        self._writer.close()
+        with self._storing():
+            self._writer.close()
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise MetaTokenError(f"{self._writer.path}: {error}") from None
 
     def _write(self, topic: str, stamp_ns: int, message: Any) -> None:
         types, kind = bag_types.ros2_types(), message.__msgtype__
-        if topic not in self._connections:
-            name = f"/{topic.lstrip('/')}"
-            self._connections[topic] = self._writer.add_connection(name, kind, typestore=types)
         # Players sort by this time, so it must not go back when the camera's clock does.
         self._logged_ns = max(self._logged_ns, stamp_ns)
-        self._writer.write(
-            self._connections[topic], self._logged_ns, types.serialize_cdr(message, kind)
-        )
+        with self._storing():
+            if topic not in self._connections:
+                name = f"/{topic.lstrip('/')}"
+                self._connections[topic] = self._writer.add_connection(name, kind, typestore=types)
+            self._writer.write(
+                self._connections[topic], self._logged_ns, types.serialize_cdr(message, kind)
+            )

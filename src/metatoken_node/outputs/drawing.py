@@ -7,6 +7,8 @@ import numpy as np
 
 from metatoken_node.config import CameraConfig
 from metatoken_node.geometry.camera import Lens, frame_camera, ground_curve, horizon_curve
+from metatoken_node.geometry.cells import chosen_regions
+from metatoken_node.geometry.ground import Ground
 from metatoken_node.geometry.mosaic import resized
 from metatoken_node.types import Box, FrameResult, Pixels, State, Verdict
 
@@ -93,21 +95,23 @@ def draw_result(canvas: Canvas, result: FrameResult) -> Pixels:
 
 def previewed(image: Pixels, camera: CameraConfig, lens: Lens | None) -> Pixels:
     """The upright frame with its horizon, its regions and, given a height, distances."""
-    size = image.shape[1::-1]
+    size = image.shape[1], image.shape[0]
     framing = frame_camera(camera, lens, *size)
     canvas = Canvas(image[::-1, ::-1] if camera.upside_down else image)
-    for region in framing.upright_regions(*size):
+    for region in chosen_regions(camera.regions, framing.upright_regions(*size), size[1]):
         canvas.box(region.box, region.name, _WHITE)
     if framing.horizon is None:
         canvas.text(_WIDENED)
     elif lens and camera.horizon is None:
-        lens = lens.for_images(*size)
-        canvas.curve(horizon_curve(camera, lens), "horizon", _CYAN)
-        for distance_m in _DISTANCES_M if camera.height_m else ():
-            ring = ground_curve(camera, lens, math.atan2(camera.height_m or 0, distance_m))
-            canvas.curve(ring, f"{distance_m} m", _COLOURS[State.UNKNOWN])
+        canvas.curve(horizon_curve(camera, lens.for_images(*size)), "horizon", _CYAN)
     else:
         canvas.curve(np.linspace((0, framing.horizon), (1, framing.horizon)), "horizon", _CYAN)
+    if ground := Ground.of(camera, lens, size):
+        pitch_rad, height_m, _ = ground.mounting
+        pitched = camera.model_copy(update={"pitch_deg": math.degrees(pitch_rad)})
+        for distance_m in _DISTANCES_M:
+            ring = ground_curve(pitched, ground.lens, math.atan2(height_m, distance_m))
+            canvas.curve(ring, f"{distance_m} m", _COLOURS[State.UNKNOWN])
     return canvas.pixels
 
 

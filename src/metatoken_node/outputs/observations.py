@@ -11,7 +11,7 @@ from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings.bags.records import Report
 from metatoken_node.recordings.frames import cut_off
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LONGEST_LINE_BYTES = 16 << 20
 _build = Builder(json_form.make)
 
@@ -44,9 +44,9 @@ def read_steps(path: Path, report: Report) -> Iterator[Step]:
 
 def _read_step(line: bytes, path: Path) -> Step:
     record = json_form.parse(line)
-    if record.format_version != FORMAT_VERSION:
+    if record.format_version not in range(1, FORMAT_VERSION + 1):
         raise MetaTokenError(
-            f"{path}: has format {record.format_version}; this release reads {FORMAT_VERSION}"
+            f"{path}: has format {record.format_version}; this release reads up to {FORMAT_VERSION}"
         )
     return Step(
         int(record.frame),

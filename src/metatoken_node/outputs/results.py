@@ -15,7 +15,8 @@ REPORT = "report.html"
 VIDEO = "annotated.mp4"
 OBSERVATIONS = "observations.jsonl"
 BAG = "bag"
-NAMES = (DETECTIONS, REPORT, VIDEO, OBSERVATIONS, BAG)
+VERDICT_NAMES = (DETECTIONS, REPORT)
+NAMES = (*VERDICT_NAMES, VIDEO, OBSERVATIONS, BAG)
 WIDENED = "No horizon is given, so the crop is widened. --horizon sees further."
 
 

@@ -3,6 +3,7 @@
 from itertools import islice
 from pathlib import Path
 
+from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings.discovery import find_recordings, reader_for
 from metatoken_node.recordings.frames import Frame, Recording
@@ -18,12 +19,12 @@ def open_recording(
     path: str | Path,
     fps: float | None = None,
     topic: str | None = None,
-    usual_topic: str | None = None,
+    camera: CameraConfig | None = None,
 ) -> Recording:
     """`fps` times frames that have no timestamps.
 
-    `topic` picks a bag's image topic or a Waymo camera. Failing that, `usual_topic` is taken from a
-    bag that has it.
+    `topic` picks a bag's image topic or a Waymo camera. A bag is otherwise read from the topics
+    that `camera` names, as the node would read them.
     """
     path = Path(path).expanduser()
     first, *others = found = find_recordings(path)
@@ -33,12 +34,14 @@ def open_recording(
         raise MetaTokenError(
             f"{path}: holds {len(found)} recordings; name one of {', '.join(names)}{more}"
         )
-    return reader_for(first, fps, topic, usual_topic)
+    return reader_for(first, fps, topic, camera)
 
 
-def open_recordings(path: Path, fps: float | None, topic: str | None) -> list[Recording]:
+def open_recordings(
+    path: Path, fps: float | None, topic: str | None, camera: CameraConfig | None = None
+) -> list[Recording]:
     """All the recordings at or under `path`."""
-    return [reader_for(each, fps, topic) for each in find_recordings(path)]
+    return [reader_for(each, fps, topic, camera) for each in find_recordings(path)]
 
 
 def first_images(recording: Recording, count: int) -> list[Pixels]:

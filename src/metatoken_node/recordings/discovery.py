@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.files import child_named, visible_children
 from metatoken_node.recordings import images, video
@@ -34,10 +35,10 @@ def find_recordings(path: Path) -> list[Path]:
 
 
 def reader_for(
-    path: Path, fps: float | None, topic: str | None, usual_topic: str | None = None
+    path: Path, fps: float | None, topic: str | None, camera: CameraConfig | None
 ) -> Recording:
     if is_bag(path):
-        return BagCamera(path, topic, usual_topic)
+        return BagCamera(path, topic, camera or CameraConfig())
     if is_tfrecord(path):
         return WaymoRecords(path, topic)
     if is_parquet(path):

@@ -33,13 +33,17 @@ def is_image_folder(folder: Path) -> bool:
 class ImageFolder(Recording):
     def __init__(self, folder: Path, fps: float | None = None) -> None:
         super().__init__(folder)
+        self.files = []
         if path := child_named(folder, DESCRIPTION_FILE, "sequence.yml"):
+            self.files.append(path)
             self.description = read_yaml(Description, path)
         if path := child_named(folder, CAMERA_FILE):
+            self.files.append(path)
             self.lens = read_camera_info(path)
         self.why_unlabelled = f"it has no labels; expected {' or '.join(LABEL_FILES[:2])}"
         entries = []
         if path := find_labels(folder):
+            self.files.append(path)
             entries = read_coco(path, folder)
             self.why_unlabelled = f"{path.name} has no category named pedestrian or person"
         self._entries = {entry.path: entry for entry in entries if entry.path.exists()}
@@ -51,6 +55,7 @@ class ImageFolder(Recording):
         paths = natsorted({*_images_in(folder), *self._entries}, alg=ns.PATH | ns.IGNORECASE)
         if not paths:
             raise MetaTokenError(f"{folder}: holds no images")
+        self.files += [*paths, *{path.parent for path in paths}]
         self._timeline = sorted(self._stamps(paths, fps).items(), key=lambda entry: entry[1])
         self.frame_count = len(self._timeline)
 

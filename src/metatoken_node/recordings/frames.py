@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from metatoken_node.config import CameraConfig, FrameRate, Height, Horizon, Pitch
 from metatoken_node.errors import CorruptImageError, MetaTokenError
+from metatoken_node.files import as_text
 from metatoken_node.geometry.camera import Lens
 from metatoken_node.labels import Label
 from metatoken_node.types import Motion, Pixels
@@ -77,6 +78,7 @@ class Damage(list[str]):
     """What has been found cut off or unreadable so far, a line each."""
 
     def report(self, line: str) -> None:
+        line = as_text(line)
         if line not in self and len(self) < _MOST_DAMAGE_NAMED:
             self.append(line)
             _log.warning("%s", line)
@@ -87,6 +89,8 @@ class Recording(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.files = [path]
+        """All that it reads, with any folder whose images are its frames."""
         self.description = Description()
         self.lens: Lens | None = None
         self.frame_count: int | None = None
@@ -100,7 +104,7 @@ class Recording(ABC):
 
     @property
     def title(self) -> str:
-        return self.path.resolve().name
+        return as_text(self.path.resolve().name)
 
     def mounted(self, camera: CameraConfig) -> CameraConfig:
         """`camera`, with what the recording states wherever the user has not."""

@@ -51,6 +51,7 @@ class KittiSequence(Recording):
         self.may_have_labels = bool(labels)
         self._images = _numbered_images(folder)
         self.frame_count = len(self._images)
+        self.files += [*filter(None, (calibration, labels)), *(path for _, path in self._images)]
 
     def __iter__(self) -> Iterator[Frame]:
         for number, path in self._images:

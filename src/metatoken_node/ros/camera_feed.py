@@ -131,7 +131,12 @@ class CameraFeed:
             if self._camera.pitch_deg is None:
                 cause = "neither horizon nor pitch_deg is set"
             widened = f"{cause}, so the crop is widened"
-        return Status(self._name, values, silence or self._fault.text, widened)
+        return Status(
+            self._name,
+            values,
+            silence or self._fault.text,
+            widened or self._perception.no_distances,
+        )
 
     def _on_image(self, serialized: bytes) -> None:
         self._heard_s = time.monotonic()

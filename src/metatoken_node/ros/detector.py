@@ -48,7 +48,8 @@ class DetectorNode(LifecycleNode):
             self._model = model = VisionLanguageModel(self._config.model, len(self._cameras))
             watchlist = Watchlist.of(model, self._config.watch)
             self._perceptions = {
-                name: Perception(model, each, watchlist) for name, each in self._cameras.items()
+                name: Perception(model, each, watchlist, name)
+                for name, each in self._cameras.items()
             }
             model.warm_up()
         except Exception as error:  # rclpy would swallow it without a word.
@@ -106,9 +107,7 @@ class DetectorNode(LifecycleNode):
         cameras, player = dict(self._config.cameras), self._config.player
         if player.recording:
             name = self._config.camera_name(player.camera)
-            recording = open_recording(
-                player.recording, player.fps, player.topic, cameras[name].topic
-            )
+            recording = open_recording(player.recording, player.fps, player.topic, cameras[name])
             cameras[name] = recording.mounted(cameras[name])
             if not cameras[name].odometry_topic:
                 odometry = Topics.of(name, cameras[name]).odometry

@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from metatoken_msgs import msg
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
@@ -25,6 +25,8 @@ from metatoken_node.types import FrameResult, Reason
 
 _CHECK_S = 0.02
 _REPEAT_NS = 250_000_000
+# A recording of an earlier format ends sooner, and zeros make the fields that it lacks empty.
+_LATER_FIELDS = bytes(64)
 _UNSEEN = {Reason.BLIND: "blind", Reason.STALE: "frozen", Reason.FAULT: "faulty"}
 
 
@@ -64,7 +66,9 @@ class _CameraFilter:
         self._verdicts = node.create_publisher(msg.RegionVerdictArray, topics.verdicts, QUEUE)
         self._detections = node.create_publisher(Detection2DArray, topics.detections, QUEUE)
         self._points = node.create_publisher(PointCloud2, topics.points, QUEUE)
-        node.create_subscription(msg.Observation, topics.observations, self._on_observation, QUEUE)
+        node.create_subscription(
+            msg.Observation, topics.observations, self._on_observation, QUEUE, raw=True
+        )
 
     def check(self) -> None:
         # Looking ahead keeps the timer's own period inside the deadline.
@@ -89,7 +93,8 @@ class _CameraFilter:
         }
         return Status(self._name, values, self._fault.text or (silence if is_stale else None))
 
-    def _on_observation(self, message: Any) -> None:
+    def _on_observation(self, serialized: bytes) -> None:
+        message = deserialize_message(serialized + _LATER_FIELDS, msg.Observation)
         try:
             observation = self._last = read_observation(message)
         except ValueError:

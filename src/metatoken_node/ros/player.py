@@ -11,6 +11,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.files import as_text
 from metatoken_node.messages.reading import to_ns
 from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.recordings import Frame, Selection, open_recording
@@ -35,9 +36,7 @@ class PlayerNode(Node):
             raise MetaTokenError("parameters: player.recording is missing")
         self._camera = config.camera_name(config.player.camera)
         camera, player = config.cameras[self._camera], config.player
-        self._recording = open_recording(
-            config.player.recording, player.fps, player.topic, camera.topic
-        )
+        self._recording = open_recording(config.player.recording, player.fps, player.topic, camera)
         self._topics = topics = Topics.of(self._camera, camera)
         self._info = self.create_publisher(CameraInfo, topics.info, 1)
         self._odometry = self.create_publisher(Odometry, topics.odometry, 1)
@@ -127,7 +126,7 @@ class PlayerNode(Node):
         try:
             return frame.read()
         except MetaTokenError as error:
-            self.get_logger().warning(str(error))
+            self.get_logger().warning(as_text(str(error)))
             return None
 
 

@@ -16,6 +16,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.files import as_text, discard_unfinished
 
 _SHUTDOWN_S = 2.0
 
@@ -26,8 +27,7 @@ def run(make_node: Callable[[], Node]) -> int:
 
     def stop(*_: object) -> None:
         stopping.set()
-        # A download or an inference cannot be interrupted, and neither leaves anything broken.
-        last_resort = threading.Timer(_SHUTDOWN_S, os._exit, [0])
+        last_resort = threading.Timer(_SHUTDOWN_S, _exit_now)
         last_resort.daemon = True
         last_resort.start()
 
@@ -49,13 +49,19 @@ def run(make_node: Callable[[], Node]) -> int:
                 # rclpy raises this when a client asks for a lifecycle transition out of turn.
                 logger.error(str(error))
     except (MetaTokenError, OSError) as error:
-        logger.fatal(str(error))
+        logger.fatal(as_text(str(error)))
         return 1
     finally:
         if node:
             node.destroy_node()
         rclpy.try_shutdown()
     return 0
+
+
+def _exit_now() -> None:
+    """A download, a conversion or an inference cannot be interrupted."""
+    discard_unfinished()
+    os._exit(0)
 
 
 def every(node: Node, period_s: float, callback: Callable[[], None]) -> Any:
@@ -70,6 +76,6 @@ class _ToRos(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            self._logger.warning(record.getMessage())
+            self._logger.warning(as_text(record.getMessage()))
         else:
-            self._logger.info(record.getMessage())
+            self._logger.info(as_text(record.getMessage()))

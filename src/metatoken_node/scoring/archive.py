@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
+import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError
@@ -19,10 +20,21 @@ from metatoken_node.files import replacing
 from metatoken_node.shipped import CALIBRATION
 from metatoken_node.vlm.model import VisionLanguageModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_BYTES = 64 << 20
 _MANIFEST, _TREES, _ARRAYS = "manifest.json", "trees/", "arrays.safetensors"
 
+# zipfile raises RuntimeError for a member that is encrypted, or packed in a way that it lacks.
+_DAMAGE = (
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    SafetensorError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -75,8 +87,9 @@ Schema = TypeVar("Schema", bound=Contents)
 
 
 def write_archive(path: Path, manifest: Contents, trees: Mapping[str, str], arrays: Arrays) -> None:
+    current = manifest.model_copy(update={"format_version": FORMAT_VERSION})
     members: dict[str, str | bytes] = {
-        _MANIFEST: manifest.model_dump_json(indent=2),
+        _MANIFEST: current.model_dump_json(indent=2),
         **{f"{_TREES}{name}.txt": text for name, text in trees.items()},
         _ARRAYS: safetensors.numpy.save({name: each.copy() for name, each in arrays.items()}),
     }
@@ -97,17 +110,21 @@ def read_archive(
             manifest = _manifest(json.loads(archive.read(_MANIFEST)), schema, binding, path)
             names = (name for name in archive.namelist() if name.startswith(_TREES))
             trees = {Path(name).stem: archive.read(name).decode() for name in names}
-            yield manifest, trees, safetensors.numpy.load(archive.read(_ARRAYS))
+            arrays = safetensors.numpy.load(archive.read(_ARRAYS))
+            if not all(np.isfinite(each).all() for each in arrays.values()):
+                raise ValueError("an array holds a number that is not finite")
+            yield manifest, trees, arrays
     except OSError as error:
         raise MetaTokenError(f"{path}: {error.strerror}") from None
-    except (BadZipFile, zlib.error, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise MetaTokenError(f"{path}: not a whole calibration bundle ({error})") from None
+    except _DAMAGE as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise MetaTokenError(f"{path}: not a whole calibration bundle ({cause})") from None
 
 
 def _manifest(content: Any, schema: type[Schema], binding: Binding, path: Path) -> Schema:
-    if (version := content["format_version"]) != FORMAT_VERSION:
+    if (version := content["format_version"]) not in range(1, FORMAT_VERSION + 1):
         raise MetaTokenError(
-            f"{path}: has bundle format {version}; this release reads {FORMAT_VERSION}"
+            f"{path}: has bundle format {version}; this release reads up to {FORMAT_VERSION}"
         )
     if content["kind"] != (kind := schema.model_fields["kind"].default):
         raise MetaTokenError(f"{path}: is a bundle for {content['kind']}, not for {kind}")

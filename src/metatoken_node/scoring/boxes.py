@@ -15,6 +15,7 @@ BOX_FEATURES = (
 _AROUND = (
     (0, 0), (0, -1), (0, 1), (-1, 0), (1, 0), (-2, 0), (2, 0), (-1, -1), (-1, 1), (1, -1), (1, 1),
 )  # fmt: skip
+SURROUNDINGS = 7 * len(_AROUND) + 4
 _MOST_VOTERS, _MOST_BOXES = 160, 30
 # Fitting sees far more pedestrian patches than a frame has, which raises every logit.
 LOGIT_EXCESS = 2

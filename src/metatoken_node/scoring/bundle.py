@@ -1,15 +1,21 @@
 """The detector's calibration bundle: all that was fitted, and what it was fitted for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
+from pydantic import Field
+
 from metatoken_node.config import ModelConfig
 from metatoken_node.documents import Document
+from metatoken_node.geometry.regions import BANDS
 from metatoken_node.network import Network
 from metatoken_node.scoring.archive import Binding, Contents, read_archive, write_archive
-from metatoken_node.scoring.evidence import EvidenceHead
+from metatoken_node.scoring.boxes import BOX_FEATURES
+from metatoken_node.scoring.evidence import EVIDENCE_FEATURES, EvidenceHead
+from metatoken_node.scoring.meta_model import CELL_FEATURES, REPLY_FEATURES, MetaModel
 from metatoken_node.types import Thresholds
 
 REGIONS, CELLS, BOXES = "regions", "cells", "boxes"
@@ -33,19 +39,48 @@ class Budget(Document):
     drives_for_guarantee: int
     inherited: tuple[str, ...] = ()
     """Bands with too few pedestrians, which keep the thresholds of the bundle before."""
+    cross_validated: dict[str, float] = Field({})
+    """By band, the false clear of thresholds that were set on the other folds."""
+    earlier: dict[str, float] = Field({})
+    """By band, the false clear on the same frames of the bundle that this one started from."""
+    capped: tuple[str, ...] = ()
+    """Bands whose own threshold failed in cross-validation, and is no higher than the earlier."""
 
     def __str__(self) -> str:
-        budget = f"A miss budget of {self.false_clear:.1%}"
-        if self.guaranteed:
-            return f"{budget} is guaranteed on average, for drives like these {self.drives}."
-        kept = "".join(
-            f" The {band} regions had too few pedestrians, "
-            "and keep their earlier thresholds and budget."
-            for band in self.inherited
-        )
+        return " ".join([self._outcome(), *self._cautions(), self._guarantee()])
+
+    def _outcome(self) -> str:
+        figures = ", ".join(f"{share:.1%} {band}" for band, share in self.cross_validated.items())
+        is_over = max(self.cross_validated.values(), default=1) > self.false_clear
         return (
-            f"{budget} is met empirically. A guarantee needs {self.drives_for_guarantee} drives, "
-            f"not fitted on, with pedestrians far and close; this bundle has {self.drives}.{kept}"
+            f"Cross-validated false clear is {figures}, which is "
+            f"{'OVER' if is_over else 'within'} the miss budget of {self.false_clear:.1%}."
+        )
+
+    def _cautions(self) -> Iterator[str]:
+        for band, share in self.cross_validated.items():
+            if share > self.earlier.get(band, 1):
+                yield (
+                    f"The {band} regions are LESS SAFE than with the earlier bundle, which has "
+                    f"{self.earlier[band]:.1%}; a smaller --miss-budget would keep that."
+                )
+        for band in self.capped:
+            yield (
+                f"A {band} threshold set on these frames was over budget on those left out, so "
+                "nothing is clear there that the earlier bundle would not call clear."
+            )
+        for band in self.inherited:
+            yield f"The {band} regions had too few pedestrians, and keep their earlier thresholds."
+
+    def _guarantee(self) -> str:
+        if self.guaranteed:
+            return (
+                f"A miss budget of {self.false_clear:.1%} is guaranteed on average, "
+                f"for drives like these {self.drives}."
+            )
+        return (
+            f"A guarantee needs {self.drives_for_guarantee} drives, not fitted on, "
+            f"with pedestrians far and close; this bundle has {self.drives}."
         )
 
 
@@ -85,7 +120,31 @@ class Bundle:
                     for part in fields(EvidenceHead)
                 )
                 names, head = {*names, BOXES}, EvidenceHead(*networks)
-            return cls(manifest, {name: trees[name] for name in sorted(names)}, head)
+                head.check_shapes()
+            bundle = cls(manifest, {name: trees[name] for name in sorted(names)}, head)
+            bundle._check()
+            return bundle
+
+    @cached_property
+    def meta_models(self) -> dict[str, MetaModel]:
+        scalings = {name: (fit.slope, fit.intercept) for name, fit in self.manifest.fits.items()}
+        return {name: MetaModel(text, *scalings.get(name, ())) for name, text in self.trees.items()}
+
+    def _check(self) -> None:
+        """What would otherwise fail on the first frame, and again after every respawn."""
+        for name in (REGIONS, CELLS, *self.manifest.fits):
+            if name not in self.manifest.fits:
+                raise ValueError(f"it lacks fits.{name}")
+            if missing := set(BANDS) - self.manifest.fits[name].thresholds.keys():
+                raise ValueError(f"it lacks fits.{name}.thresholds.{min(missing)}")
+        visual = EVIDENCE_FEATURES if self.evidence else ()
+        for name, meta_model in self.meta_models.items():
+            if name == BOXES and tuple(meta_model.names) != BOX_FEATURES:
+                raise ValueError("the box trees read other features")
+            if name != BOXES:
+                meta_model.check_reads(
+                    {*(CELL_FEATURES if name == CELLS else REPLY_FEATURES), *visual}
+                )
 
 
 def variant(config: ModelConfig) -> list[str]:

@@ -9,12 +9,17 @@ from scipy.special import expit
 from metatoken_node.geometry.mosaic import Layout
 from metatoken_node.geometry.overlap import covered, sides
 from metatoken_node.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
-from metatoken_node.network import Network
+from metatoken_node.network import HIDDEN_UNITS, Network
 from metatoken_node.scoring import boxes
 from metatoken_node.types import Box, Boxes, Floats, Numbers, Pixels, Region
 
 _RANKS = (1, 2, 4, 8)
 _NO_BOX = -8.0
+EVIDENCE_FEATURES = (
+    *(f"evidence_{each}" for each in (*_RANKS, "upright", "above")),
+    *("box_touching", "box_just_above", "box_partly_inside", "box_inside"),
+    *("box_count", "box_best_patch", "box_support"),
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class EvidenceHead:
     """For a patch: the logit that it is on a pedestrian, and their four edges."""
     refiner: Network
     """Corrects a patch's edges by what the patches around it say."""
+
+    def check_shapes(self) -> None:
+        self.guesser.check_shape(None, 2 * HIDDEN_UNITS, 5)
+        self.refiner.check_shape(boxes.SURROUNDINGS, None, 4)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,21 @@
 """The LightGBM meta-model, and the features that it reads."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
-import lightgbm
 import numpy as np
 from scipy.special import expit
 
 from metatoken_node.scoring.features import answer_features
+from metatoken_node.scoring.trees import load_trees
 from metatoken_node.types import Numbers, Region
 from metatoken_node.vlm.decoder import Prediction
 
 Features = Mapping[str, float]
 
+REPLY_FEATURES = ("is_far", "yes_margin", "L", "V", "E", "M")
+"""Beside attention, whose names depend on the model."""
+CELL_FEATURES = ("is_far", "yes_margin", "cell_width", "cell_height")
 _LEADING_CAUSES = 4
 
 
@@ -45,9 +49,17 @@ def as_table(rows: Sequence[Features], names: Sequence[str]) -> Numbers:
 class MetaModel:
     def __init__(self, trees: str, slope: float = 1, intercept: float = 0) -> None:
         """`trees` is LightGBM's text export; `slope` and `intercept` calibrate its log-odds."""
-        self._booster = lightgbm.Booster(model_str=trees)
+        self._booster = load_trees(trees)
         self.names = self._booster.feature_name()
         self._slope, self._intercept = slope, intercept
+        if slope <= 0:
+            raise ValueError("a slope is not positive")
+
+    def check_reads(self, known: Collection[str]) -> None:
+        """With a feature that nothing gives, every region would be a fault."""
+        for name in self.names:
+            if name not in known and not re.fullmatch(r"A\d+_\d+", name):
+                raise ValueError(f"the trees read {name}, which is no feature")
 
     def log_odds(self, table: Numbers) -> Numbers:
         """NaN for a row with a missing or non-finite feature, which LightGBM would score."""

@@ -7,13 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from metatoken_node.config import WatchConfig
+from metatoken_node.config import ModelConfig, WatchConfig
 from metatoken_node.geometry.mosaic import SIDE_PX
 from metatoken_node.scoring.archive import Binding, Contents, read_archive, write_archive
 from metatoken_node.scoring.bundle import variant
 from metatoken_node.scoring.features import answer_features
 from metatoken_node.scoring.glance import Glance
-from metatoken_node.scoring.meta_model import Features, MetaModel
+from metatoken_node.scoring.meta_model import REPLY_FEATURES, Features, MetaModel
 from metatoken_node.types import Reason, Sighting
 from metatoken_node.vlm.decoder import Prediction
 from metatoken_node.vlm.model import VisionLanguageModel
@@ -47,12 +47,18 @@ def question_binding(model: VisionLanguageModel) -> Binding:
     return Binding.of(model, prompt=question_about("{thing}"))
 
 
+def shipped_questions(config: ModelConfig) -> Path:
+    return QuestionManifest.shipped(config, *variant(config), "questions")
+
+
 def load_question_model(
     model: VisionLanguageModel, path: Path | None
 ) -> tuple[QuestionManifest, MetaModel]:
-    path = path or QuestionManifest.shipped(model.config, *variant(model.config), "questions")
+    path = path or shipped_questions(model.config)
     with read_archive(path, QuestionManifest, question_binding(model)) as (manifest, trees, _):
-        return manifest, MetaModel(trees[_TREES], manifest.slope, manifest.intercept)
+        meta_model = MetaModel(trees[_TREES], manifest.slope, manifest.intercept)
+        meta_model.check_reads({*REPLY_FEATURES, "yes_margin_gain", "yes_or_no"} - {"is_far"})
+        return manifest, meta_model
 
 
 def blank_margins(model: VisionLanguageModel, questions: Sequence[str]) -> list[float]:
@@ -79,7 +85,9 @@ class Watchlist:
 
     def __init__(self, model: VisionLanguageModel, config: WatchConfig) -> None:
         self._model, self._things = model, config.things or ()
-        self._meta_model = load_question_model(model, config.bundle)[1]
+        path = config.bundle or shipped_questions(model.config)
+        self.config = config.model_copy(update={"bundle": path})
+        self._meta_model = load_question_model(model, path)[1]
         self.questions = list(map(question_about, self._things))
         self._blank_margins = blank_margins(model, self.questions)
 

@@ -43,14 +43,9 @@ class Scorer:
     def __init__(self, bundle: Bundle, layout: Layout) -> None:
         self.bundle, self._layout = bundle, layout
         self.guesser = bundle.evidence.guesser if bundle.evidence else None
-        self._meta_models: dict[str, MetaModel] = {}
 
     def meta_model(self, name: str) -> MetaModel:
-        if name not in self._meta_models:
-            fit = self.bundle.manifest.fits.get(name)
-            scaling = (fit.slope, fit.intercept) if fit else ()
-            self._meta_models[name] = MetaModel(self.bundle.trees[name], *scaling)
-        return self._meta_models[name]
+        return self.bundle.meta_models[name]
 
     def read(
         self, guesses: Floats, replies: Sequence[Features], asked: Sequence[Region], height_px: int

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,9 @@ from metatoken_node.scoring.bundle import (
 from metatoken_node.scoring.meta_model import as_table
 from metatoken_node.scoring.scorer import Scorer
 from metatoken_node.training import meta_fit
-from metatoken_node.training.fitting import FEWEST_OF_A_KIND, MOST_FOLDS
+from metatoken_node.training.fitting import FEWEST_OF_A_KIND, check_folds
 from metatoken_node.training.samples import Sample
-from metatoken_node.training.tables import Rows, read_rows
+from metatoken_node.training.tables import read_rows
 from metatoken_node.training.thresholds import drives_for_guarantee, fit_thresholds
 from metatoken_node.types import Flags, Numbers, Thresholds
 
@@ -38,12 +39,12 @@ class Judged:
     says_yes: Flags
     is_clear: Flags
 
-    @classmethod
-    def of(
-        cls, rows: Rows, groups: NDArray[np.str_], p: Numbers, bounds: Sequence[Thresholds]
-    ) -> "Judged":
-        yes, clear = np.array([(each.yes, each.clear) for each in bounds]).T
-        return cls(rows.truth, rows.bands, groups, p, p >= yes, p < clear)
+    def false_clear(self) -> dict[str, float]:
+        """For each band that has pedestrians."""
+        return {
+            str(band): float(self.is_clear[self.truth & (self.bands == band)].mean())
+            for band in dict.fromkeys(self.bands[self.truth])
+        }
 
 
 def recalibrate(
@@ -58,31 +59,15 @@ def recalibrate(
             f"the labels give {regions.truth.sum()} regions with a pedestrian and "
             f"{(~regions.truth).sum()} without; calibration needs {FEWEST_OF_A_KIND} of each"
         )
-    log_odds = {}
-    for name in base.manifest.fits:
-        model = scorer.meta_model(name)
-        log_odds[name] = model.log_odds(as_table(tables.get(name, regions).features, model.names))
-
-    def refit(name: str, chosen: Flags) -> tuple[Fit, dict[str, int]]:
-        """Also how many drives each band's thresholds rest on; none if they are the base's."""
-        rows, old = tables.get(name, regions), base.manifest.fits[name]
-        used = chosen[rows.samples]
-        slope, intercept = meta_fit.fit_calibration(log_odds[name][used], rows.truth[used])
-        p, drives = expit(slope * log_odds[name] + intercept), groups[rows.samples]
-        thresholds, counts = {}, {}
-        for band, bounds in old.thresholds.items():
-            own = used & (rows.bands == band)
-            counts[band] = len(set(drives[own & rows.truth]))
-            if rows.truth[own].sum() < min(FEWEST_TO_MOVE_A_THRESHOLD, needed):
-                thresholds[band], counts[band] = _rescaled(bounds, slope, intercept), 0
-            else:
-                units = drives[own] if counts[band] >= needed else None
-                thresholds[band] = fit_thresholds(p[own], rows.truth[own], miss_budget, units)
-        scaling = {"slope": slope * old.slope, "intercept": slope * old.intercept + intercept}
-        return Fit(**scaling, thresholds=thresholds), counts
-
-    refitted = {name: refit(name, np.ones(len(samples), bool)) for name in base.manifest.fits}
-    counts = refitted[REGIONS][1]
+    refits = {}
+    for name, old in base.manifest.fits.items():
+        rows, model = tables.get(name, regions), scorer.meta_model(name)
+        log_odds = model.log_odds(as_table(rows.features, model.names))
+        drives, folds = groups[rows.samples], check_folds(groups)[rows.samples]
+        refits[name] = Refit(old, log_odds, rows.truth, rows.bands, drives, folds, miss_budget)
+    fits = {name: each.fit() for name, each in refits.items()}
+    main = refits[REGIONS]
+    counts, before, after = main.drive_counts(), main.earlier(), main.cross_validated(main.capped)
     are_new = {name.partition(" (")[0] for name in base.manifest.fitted_on}.isdisjoint(groups)
     budget = Budget(
         false_clear=miss_budget,
@@ -90,33 +75,83 @@ def recalibrate(
         drives=min(counts.values()),
         drives_for_guarantee=needed,
         inherited=tuple(band for band, count in counts.items() if not count),
+        cross_validated=after.false_clear(),
+        earlier=before.false_clear(),
+        capped=tuple(band for band in main.capped if counts[band]),
     )
-    fits = {name: fit for name, (fit, _) in refitted.items()}
     manifest = base.manifest.model_copy(update={"fits": fits, "miss_budget": budget})
+    return replace(base, manifest=manifest), before, after
 
-    old, folds = base.manifest.fits[REGIONS], _check_folds(groups)
-    by_fold = {fold: refit(REGIONS, folds != fold)[0] for fold in set(folds)}
-    raw = (log_odds[REGIONS] - old.intercept) / old.slope
 
-    def judged(each_row: Sequence[Fit]) -> Judged:
-        p = expit(
-            [fit.slope * value + fit.intercept for fit, value in zip(each_row, raw, strict=True)]
+@dataclass(frozen=True)
+class Refit:
+    """One meta-model's scaling and thresholds, set anew. The arrays have a row for each region."""
+
+    old: Fit
+    log_odds: Numbers
+    """As `old` calibrates them."""
+    truth: Flags
+    bands: NDArray[np.str_]
+    drives: NDArray[np.str_]
+    folds: NDArray[np.intp]
+    miss_budget: float
+
+    def fit(self) -> Fit:
+        change = self._change(np.ones(len(self.truth), bool), self.capped)
+        return Fit(
+            slope=change.slope * self.old.slope,
+            intercept=change.slope * self.old.intercept + change.intercept,
+            thresholds=change.thresholds,
         )
-        bounds = [fit.thresholds[band] for fit, band in zip(each_row, regions.bands, strict=True)]
-        return Judged.of(regions, groups[regions.samples], p, bounds)
 
-    after = judged([by_fold[fold] for fold in folds[regions.samples]])
-    return replace(base, manifest=manifest), judged([old] * len(raw)), after
+    @cached_property
+    def capped(self) -> tuple[str, ...]:
+        """Bands where a threshold that is set on some folds is over budget on the others."""
+        shares = self.cross_validated(()).false_clear()
+        return tuple(band for band, share in shares.items() if share > self.miss_budget)
 
+    def earlier(self) -> Judged:
+        unchanged = Fit(slope=1, intercept=0, thresholds=self.old.thresholds)
+        return self._judged([unchanged] * len(self.truth))
 
-def _check_folds(groups: NDArray[np.str_]) -> NDArray[np.intp]:
-    """By drive. A lone drive is cut into stretches, which is the nearest that it comes."""
-    drives, index = np.unique(groups, return_inverse=True)
-    return (
-        index % MOST_FOLDS
-        if len(drives) > 1
-        else np.arange(len(groups)) * MOST_FOLDS // len(groups)
-    )
+    def cross_validated(self, capped: Sequence[str]) -> Judged:
+        by_fold = {fold: self._change(self.folds != fold, capped) for fold in set(self.folds)}
+        return self._judged([by_fold[fold] for fold in self.folds])
+
+    def drive_counts(self, used: Flags | bool = True) -> dict[str, int]:
+        """How many drives each band's thresholds rest on; none if there are too few pedestrians."""
+        fewest = min(FEWEST_TO_MOVE_A_THRESHOLD, drives_for_guarantee(self.miss_budget))
+        positives = {band: used & self.truth & (self.bands == band) for band in self.old.thresholds}
+        return {
+            band: len(set(self.drives[rows])) if rows.sum() >= fewest else 0
+            for band, rows in positives.items()
+        }
+
+    def _change(self, used: Flags, capped: Sequence[str]) -> Fit:
+        """From the `used` rows, with a scaling that applies on top of the old one."""
+        slope, intercept = meta_fit.fit_calibration(self.log_odds[used], self.truth[used])
+        p, thresholds = expit(slope * self.log_odds + intercept), {}
+        for band, count in self.drive_counts(used).items():
+            bounds = earlier = _rescaled(self.old.thresholds[band], slope, intercept)
+            if count:
+                own = used & (self.bands == band)
+                units = (
+                    self.drives[own] if count >= drives_for_guarantee(self.miss_budget) else None
+                )
+                bounds = fit_thresholds(p[own], self.truth[own], self.miss_budget, units)
+            if band in capped:
+                bounds = replace(bounds, clear=min(bounds.clear, earlier.clear))
+            thresholds[band] = bounds
+        return Fit(slope=slope, intercept=intercept, thresholds=thresholds)
+
+    def _judged(self, changes: Sequence[Fit]) -> Judged:
+        slopes, intercepts = np.reshape(
+            [(each.slope, each.intercept) for each in changes], (-1, 2)
+        ).T
+        p = expit(slopes * self.log_odds + intercepts)
+        bounds = [each.thresholds[band] for each, band in zip(changes, self.bands, strict=True)]
+        yes, clear = np.reshape([(each.yes, each.clear) for each in bounds], (-1, 2)).T
+        return Judged(self.truth, self.bands, self.drives, p, p >= yes, p < clear)
 
 
 def _rescaled(bounds: Thresholds, slope: float, intercept: float) -> Thresholds:

@@ -28,7 +28,11 @@ from metatoken_node.training import meta_fit
 from metatoken_node.training.evidence_fit import fit_evidence
 from metatoken_node.training.samples import Sample
 from metatoken_node.training.tables import read_rows, scored_rows
-from metatoken_node.training.thresholds import drives_for_guarantee, fit_thresholds
+from metatoken_node.training.thresholds import (
+    cross_validated_false_clear,
+    drives_for_guarantee,
+    fit_thresholds,
+)
 from metatoken_node.types import Flags
 
 MOST_FOLDS = 5
@@ -95,12 +99,14 @@ def fit_bundle(
     )
 
     scorer = Scorer(bundle, layout)
-    checked = read_rows(scorer, checks)
+    checked, measured = read_rows(scorer, checks), {}
     for name, fit in dict(fits).items():
         rows, more = (each.get(name, each[REGIONS]) for each in (tables, checked))
         p = np.append(scores[name], scorer.meta_model(name).probabilities(more.features))
         truth, bands = np.append(rows.truth, more.truth), np.append(rows.bands, more.bands)
         kind = np.append(kinds[rows.samples], ["recorded"] * len(more.truth))
+        drives = np.array([each.group for each in (*samples, *checks)])
+        drives = drives[np.append(rows.samples, more.samples + len(samples))]
         thresholds = {}
         for band in BANDS:
             own = bands == band
@@ -108,8 +114,15 @@ def fit_bundle(
             if truth[judged].sum() < FEWEST_RECORDED:
                 judged = _on_road(truth, kind, own)
             thresholds[band] = fit_thresholds(p[judged], truth[judged], miss_budget)
+            if name == REGIONS:
+                positives = judged & truth
+                measured[band] = cross_validated_false_clear(
+                    p[positives], check_folds(drives[positives]), miss_budget
+                )
         fits[name] = fit.model_copy(update={"thresholds": thresholds})
-    return replace(bundle, manifest=bundle.manifest.model_copy(update={"fits": fits}))
+    budget = budget.model_copy(update={"cross_validated": measured})
+    settled = {"fits": fits, "miss_budget": budget}
+    return replace(bundle, manifest=bundle.manifest.model_copy(update=settled))
 
 
 def assign_folds(samples: Sequence[Sample]) -> list[int]:
@@ -123,6 +136,14 @@ def assign_folds(samples: Sequence[Sample]) -> list[int]:
     for fold, (_, held) in enumerate(StratifiedGroupKFold(count).split(groups, is_made, groups)):
         folds[held] = fold
     return list(map(int, folds))
+
+
+def check_folds(groups: NDArray[np.str_]) -> NDArray[np.intp]:
+    """By drive. A lone drive is cut into stretches, which is the nearest that it comes."""
+    drives, index = np.unique(groups, return_inverse=True)
+    if len(drives) > 1:
+        return index % MOST_FOLDS
+    return np.arange(len(groups)) * MOST_FOLDS // len(groups)
 
 
 def _on_road(truth: Flags, kinds: NDArray[np.str_], among: Flags) -> Flags:

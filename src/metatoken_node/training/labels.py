@@ -1,6 +1,6 @@
 """Labelled drives and photos, as fitting and evaluation take them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def read_drives(
     paths: Sequence[Path], camera: CameraConfig, fps: float | None = None, topic: str | None = None
 ) -> list[Drive]:
     """All the recordings at or under `paths`. One that is named twice is read once."""
-    found = (each for path in paths for each in open_recordings(path.resolve(), fps, topic))
+    found = (each for path in paths for each in open_recordings(path.resolve(), fps, topic, camera))
     recordings = list({each.path: each for each in found}.values())
     names = [each.description.drive or each.title for each in recordings]
     lens, drives = configured_lens(camera), []
@@ -54,3 +54,7 @@ def read_drives(
         if not (recording.may_have_labels and next(drives[-1].labelled_frames(), None)):
             raise MetaTokenError(f"{recording.path}: cannot be scored: {recording.why_unlabelled}")
     return drives
+
+
+def files_of(drives: Iterable[Drive]) -> list[Path]:
+    return [path for drive in drives for path in drive.recording.files]

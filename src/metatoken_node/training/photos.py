@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from metatoken_node.documents import read_json
 from metatoken_node.errors import CorruptImageError, MetaTokenError
-from metatoken_node.files import child_named
+from metatoken_node.files import as_text, child_named
 from metatoken_node.recordings.coco import CocoEntry, find_labels, read_coco
 from metatoken_node.types import Pixels
 
@@ -61,5 +61,13 @@ def readable(photos: Sequence[CocoEntry], title: str) -> Iterator[tuple[CocoEntr
             _log.warning("Left out: %s", error)
 
 
+def photo_files(folder: Path, photos: Iterable[CocoEntry]) -> Iterator[Path]:
+    """All that fitting or evaluating on these photos may read."""
+    pope = child_named(folder, "pope")
+    yield from filter(None, (find_labels(folder), child_named(folder, "captions.json")))
+    yield from pope.iterdir() if pope and pope.is_dir() else ()
+    yield from (each.path for each in photos)
+
+
 def title_of(folder: Path, count: int) -> str:
-    return f"{folder.resolve().name} ({count} photos)"
+    return f"{as_text(folder.resolve().name)} ({count} photos)"

@@ -19,6 +19,7 @@ from metatoken_node.recordings.folder import CAMERA_FILE, DESCRIPTION_FILE
 from metatoken_node.training.views import FRAME_SPACING_NS
 from metatoken_node.types import Pedestrian, Pixels
 
+LABELS = "labels.json"
 SURE_SCORE, DOUBTFUL_SCORE = 0.8, 0.4
 _CANDIDATES_A_FRAME = 10
 
@@ -105,5 +106,5 @@ def export(
         "images": images,
         "annotations": boxes,
     }
-    (folder / "labels.json").write_text(json.dumps(coco), encoding="utf-8")
+    (folder / LABELS).write_text(json.dumps(coco), encoding="utf-8")
     return sum(not each["iscrowd"] for each in boxes)

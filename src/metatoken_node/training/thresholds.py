@@ -25,10 +25,22 @@ def fit_thresholds(
     """
     # The top of the F1 curve is flat, so its middle is steadier than its highest point.
     yes = float(np.median(best_f1_thresholds(p_pedestrian, truth, 0.995)))
-    clear = float(np.quantile(p_pedestrian[truth], miss_budget, method="lower"))
+    clear = _within_budget(p_pedestrian[truth], miss_budget)
     if drives is not None:
         clear = min(clear, risk_controlled(p_pedestrian[truth], drives[truth], miss_budget))
     return Thresholds(clear=min(clear, yes), yes=yes, strong=max(yes, STRONG))
+
+
+def cross_validated_false_clear(
+    p_positive: Numbers, folds: NDArray[np.intp], miss_budget: float
+) -> float:
+    """The share of positives that lie below the threshold which the other folds give."""
+    bounds = {fold: _within_budget(p_positive[folds != fold], miss_budget) for fold in set(folds)}
+    return float(np.mean(p_positive < np.array([bounds[fold] for fold in folds])))
+
+
+def _within_budget(p_positive: Numbers, miss_budget: float) -> float:
+    return float(np.quantile(p_positive, miss_budget, method="lower")) if len(p_positive) else 1.0
 
 
 def best_f1_thresholds(p_pedestrian: Numbers, truth: Flags, share_of_best: float) -> Numbers:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from metatoken_node.config import ModelConfig, Precision, Provider
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.files import checksum, is_intact, seal
 from metatoken_node.network import Network
 from metatoken_node.types import Floats, Pixels
 from metatoken_node.vlm import providers
@@ -38,6 +40,9 @@ class Encoder:
             self._load(last, tiles)
         _log.info("Encoder: %s on %s", self.graph.name, self.provider)
 
+    def takes(self, head: Network) -> bool:
+        return self._inputs["hidden_weight"].shape[1:] == head.hidden_weight.shape
+
     def encode(self, tiles: Sequence[Pixels], heads: Sequence[Network | None]) -> list[Encoded]:
         """RGB tiles of (512, 512, 3), each with a head to apply to its patches, or none."""
         encoded = []
@@ -63,7 +68,7 @@ class Encoder:
         ]
 
     def _load(self, provider: Provider, tiles: int) -> None:
-        precision = providers.graph_precision(self._config, provider)
+        self.precision = precision = providers.graph_precision(self._config, provider)
         # int8's scales span the batch, so one camera's picture would colour another's.
         self.tiles = 1 if precision == "int8" else tiles
         self.graph = self._store.encoder(precision, self.tiles)
@@ -84,14 +89,15 @@ class Encoder:
         try:
             self._session = onnxruntime.InferenceSession(self.graph, options, chain)
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
-            raise MetaTokenError(
-                f"cannot load {self.graph} ({' '.join(str(error).split())}); "
-                "if it is damaged, delete it to convert it again"
-            ) from error
+            cause = " ".join(str(error).split())
+            raise MetaTokenError(f"cannot load {self.graph} ({cause})") from error
         # When a provider's libraries are missing, ONNX Runtime only warns, and takes the next.
         if self._session.get_providers()[0] != self.provider:
             raise MetaTokenError(f"{self.provider} is installed, but does not start")
         self._session.disable_fallback()
+        # With fixed shapes, TensorRT builds its engines as the session is made.
+        if provider == "tensorrt":
+            _seal_engines(Path(chain[0][1]["trt_engine_cache_path"]))
         self._bind("cpu" if provider == "cpu" else "cuda")
 
     def _bind(self, device: str) -> None:
@@ -116,6 +122,14 @@ class Encoder:
             raise MetaTokenError("nvidia-smi finds no GPU")
         options = providers.tensorrt_options(self.graph, precision == "fp16", gpu)
         folder = Path(options["trt_engine_cache_path"])
-        if not any(folder.glob("*.engine")):
-            self._store.require_leave_to_build(folder)
+        damaged = [each for each in folder.glob("*.engine") if not is_intact(each)]
+        if damaged or not any(folder.glob("*.engine")):
+            self._store.require_leave_to_build(damaged[0] if damaged else folder)
+        for engine in damaged:
+            engine.unlink()
         return options
+
+
+def _seal_engines(folder: Path) -> None:
+    for engine in filterfalse(is_intact, folder.glob("*.engine")):
+        seal(engine, checksum(engine))

@@ -22,7 +22,7 @@ _SILENT = llama_cpp.llama_log_callback(lambda _level, _text, _user_data: None)
 
 
 class Projector:
-    provider = "mtmd"
+    provider, precision = "mtmd", "auto"
 
     def __init__(self, path: Path, weights: Any, config: ModelConfig) -> None:
         """`weights` are the language model's."""
@@ -42,6 +42,9 @@ class Projector:
             raise MetaTokenError(
                 f"{path}: {self._file.kind} needs non-causal attention, which is not supported"
             )
+
+    def takes(self, _head: object) -> bool:
+        return False
 
     def encode(self, tiles: Sequence[Pixels], _heads: object) -> list[tuple[Floats, Floats]]:
         """RGB tiles -> tokens (count, decoder width), and no patches."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from metatoken_node.config import ModelConfig, Precision
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import built_once, cache_folder, sha256
+from metatoken_node.files import built_once, cache_folder, is_intact, sha256
 from metatoken_node.vlm.checkpoint import Checkpoint
+from metatoken_node.vlm.downloads import download
 from metatoken_node.vlm.gguf_export import write_decoder, write_projector
 from metatoken_node.vlm.gguf_files import ProjectorFile, token_embeddings
 from metatoken_node.vlm.llava_mending import write_mended
@@ -34,6 +35,7 @@ class ModelStore:
         self.patch_layers = () if self.is_pair else preset.patch_layers
         self.merges = preset.merges if config.merge_patches and not self.is_pair else {}
         self._own: dict[str, Path] = {}
+        self._intact: set[Path] = set()
         self._pair = preset.pair or ("gguf", "projector")
         if config.gguf and config.projector:
             self._own = dict(zip(self._pair, (config.gguf, config.projector), strict=True))
@@ -92,7 +94,8 @@ class ModelStore:
 
     def require_leave_to_build(self, path: Path) -> None:
         if self._config.prepared_only:
-            raise MetaTokenError(f"{path} is missing; run `metatoken prepare` on this board")
+            state = "fails its check" if path.is_file() else "is missing"
+            raise MetaTokenError(f"{path} {state}; run `metatoken prepare` on this board")
 
     @cached_property
     def source(self) -> Path:
@@ -113,25 +116,15 @@ class ModelStore:
         return Checkpoint(self.source)
 
     def _built(self, name: str, write: Callable[[Path], None]) -> Path:
-        if not (self.folder / name).exists():
-            self.require_leave_to_build(self.folder / name)
-            _log.info("Preparing %s in %s (first use only)", name, self.folder)
-        return built_once(self.folder / name, write)
+        path = self.folder / name
+        if path not in self._intact and not is_intact(path):
+            self.require_leave_to_build(path)
+            why = "it fails its check" if path.exists() else "first use only"
+            _log.info("Preparing %s in %s (%s)", name, self.folder, why)
+            built_once(path, write)
+        self._intact.add(path)
+        return path
 
     def _download(self, name: str) -> Path:
-        from huggingface_hub import hf_hub_download  # Slow to import, and rarely needed.
-
         preset = self.preset
-        try:
-            path = Path(hf_hub_download(preset.hub_id, name, revision=preset.revision))
-        except Exception as error:  # The hub's errors share no class across its HTTP libraries.
-            raise MetaTokenError(
-                f"cannot download {name} of {preset.hub_id} ({' '.join(str(error).split())}); "
-                "without a network, set model.folder to a copy of the model"
-            ) from error
-        if sha256(path) != preset.sha256[name]:
-            raise MetaTokenError(
-                f"{name} of {preset.hub_id} fails its checksum; "
-                f"delete {path.resolve()} to download it again"
-            )
-        return path
+        return download(preset.hub_id, preset.revision, name, preset.sha256[name])

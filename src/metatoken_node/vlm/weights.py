@@ -19,7 +19,7 @@ def load_weights(path: Path, offloads: bool) -> llama_cpp.llama_model_p:
         bytes(path), placement
     )
     if not model:
-        raise MetaTokenError(f"cannot load {path}; if it is in the cache, delete it")
+        raise MetaTokenError(f"llama.cpp cannot load {path}")
     needs = {
         "M-RoPE": llama_cpp.llama_model_rope_type(model) in _MULTIMODAL_ROPE,
         "sliding-window attention": llama_cpp.llama_model_n_swa(model) > 0,

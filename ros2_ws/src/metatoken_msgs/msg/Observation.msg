@@ -25,3 +25,7 @@ float64 height_m
 bool upside_down
 # Empty on a frame that watch.things were not asked of.
 Sighting[] sightings
+
+# Since format 2. Fields are only ever added at the end, so that earlier recordings can be read.
+# The settings that shaped this observation, as JSON.
+string settings

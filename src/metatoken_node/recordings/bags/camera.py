@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError, naming
 from metatoken_node.messages import reading
 from metatoken_node.messages.bag_types import decode
@@ -42,27 +43,28 @@ def _named(topics: list[Topic], name: str | None) -> list[Topic]:
 
 
 class BagCamera(Recording):
-    def __init__(
-        self, path: Path, topic: str | None = None, usual_topic: str | None = None
-    ) -> None:
+    def __init__(self, path: Path, topic: str | None, camera: CameraConfig) -> None:
         super().__init__(path)
         self._bag = bag = Bag(path, self.damage.report)
+        self.files = bag.files()
         images = bag.topics(_RAW, _COMPRESSED)
         if not topic:  # The detector's own pictures are no camera.
             images = [each for each in images if not each.name.endswith("/debug_image")] or images
-            images = _named(images, usual_topic) or images
+            images = _named(images, camera.topic) or images
         self._images = choose_topic(bag, images, topic, "image")
         self.frame_count = bag.counts[self._images]
         self._labels = Topic(beside(self._images.name, "labels"), _LABELS)
         self.why_unlabelled = f"it has no topic {self._labels.name}"
         self.may_have_labels = self._labels in bag.counts
         odometry = bag.topics(_ODOMETRY)
+        if camera.odometry_topic:
+            odometry = self._configured(odometry, "odometry_topic", camera.odometry_topic)
         self._odometry = odometry if len(odometry) == 1 else []
 
         headers = [message.header for message in self._first(self._images, 2)]
         self._is_stamped = any(reading.to_ns(header.stamp) for header in headers)
         self.frame_id = headers[0].frame_id if headers else ""
-        for info in self._first(Topic(beside(self._images.name, "camera_info"), _INFO), 1):
+        for info in (each for own in self._info_topics(camera) for each in self._first(own, 1)):
             try:
                 self.lens = reading.read_lens(info)
             except MetaTokenError as error:
@@ -97,6 +99,25 @@ class BagCamera(Recording):
                 f"{self.path}: has {found} of the {self._bag.counts[self._images]} images that it "
                 "declares; the recording may have been cut off"
             )
+
+    def _info_topics(self, camera: CameraConfig) -> list[Topic]:
+        usual = beside(self._images.name, "camera_info")
+        # The config's calibration is not that of another camera which `--topic` has picked.
+        is_own = beside(camera.topic or self._images.name, "camera_info").strip("/") == usual.strip(
+            "/"
+        )
+        if camera.info_topic and is_own:
+            return self._configured(self._bag.topics(_INFO), "info_topic", camera.info_topic)
+        return [Topic(usual, _INFO)]
+
+    def _configured(self, topics: list[Topic], key: str, name: str) -> list[Topic]:
+        """The node would hear nothing on a topic that is not there, so no other stands in."""
+        if not (named := _named(topics, name)):
+            others = ", ".join(each.name for each in topics) or "none of that type"
+            self.damage.report(
+                f"{self.path}: has no {key} {name}, so goes without; it has {others}"
+            )
+        return named
 
     def _frame(self, stamp_ns: int, message: Any, where: str) -> Frame:
         if message is None:

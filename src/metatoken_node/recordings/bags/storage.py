@@ -74,6 +74,10 @@ class Bag:
                     entry.topic for entry in self._file_entries(file, None)
                 )
 
+    def files(self) -> list[Path]:
+        metadata = child_named(self.path, "metadata.yaml") if self.path.is_dir() else None
+        return [*self._files, *filter(None, [metadata])]
+
     def topics(self, *kinds: str) -> list[Topic]:
         return sorted(topic for topic in self.counts if topic.kind in kinds)
 

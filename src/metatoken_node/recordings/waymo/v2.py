@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from metatoken_node.errors import MetaTokenError, needing_extra
-from metatoken_node.files import child_named
+from metatoken_node.files import as_text, child_named
 from metatoken_node.labels import Label
 from metatoken_node.recordings.frames import LATEST_NS, Frame, Recording
 from metatoken_node.recordings.images import read_stored
@@ -42,7 +43,8 @@ class WaymoTables(Recording):
     def __init__(self, path: Path, camera: str | None = None) -> None:
         """`path` is the segment's file in any component."""
         super().__init__(_component(path, "camera_image") or path)
-        _open(self.path, [_IMAGE]).close()
+        with _open(self.path, [_IMAGE]):
+            pass
         keys = [(camera_name(name), stamp) for name, stamp in _rows(self.path, [_CAMERA, _STAMP])]
         self._camera = choose_camera(self.path, camera, {name for name, _ in keys})
         self._stamps_us = sorted({int(stamp) for name, stamp in keys if name == self._camera})
@@ -54,8 +56,9 @@ class WaymoTables(Recording):
         self.may_have_labels = bool(self._labels)
         table = _component(path, "camera_calibration")
         calibration = read_calibration(table, self._camera) if table else None
+        self.files += filter(None, (table, _component(self.path, "camera_box")))
         self.lens = calibration.lens if calibration else None
-        self.description = describe(path, path.stem, calibration)
+        self.description = describe(path, as_text(path.stem), calibration)
 
     def __iter__(self) -> Iterator[Frame]:
         # Rows come in time order as a rule. Any that come early wait here for their turn.
@@ -94,10 +97,16 @@ def _component(path: Path, name: str) -> Path | None:
     return child_named(folder, path.name.lower()) if folder and folder.is_dir() else None
 
 
-def _open(path: Path, columns: Sequence[str]) -> Any:
+@contextmanager
+def _open(path: Path, columns: Sequence[str]) -> Iterator[Any]:
+    with path.open("rb") as stream:  # PyArrow itself takes only names that are UTF-8.
+        yield _table(path, stream, columns)
+
+
+def _table(path: Path, stream: IO[bytes], columns: Sequence[str]) -> Any:
     try:
         # Buffered reads keep a row group, which can be the whole segment, out of memory.
-        file = pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+        file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         names = file.schema_arrow.names
     except (pyarrow.ArrowException, OSError, UnicodeError):
         raise MetaTokenError(
