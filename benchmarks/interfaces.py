@@ -13,11 +13,11 @@ import pytest
 from scenes import DATA, save_images
 
 from metatoken_node import Config, Describer
-from metatoken_node.benchmark.stages import WHOLE_FRAME, time_stages
+from metatoken_node.camera.mosaic import resized
 from metatoken_node.captions.captioner import PROMPT, captioning_model
 from metatoken_node.captions.generation import generate
-from metatoken_node.geometry.mosaic import resized
 from metatoken_node.recordings import first_images, open_recording
+from metatoken_node.tools.bench.stages import WHOLE_FRAME, time_stages
 from metatoken_node.training.photos import read_photos
 
 FRAMES = 20
@@ -107,7 +107,7 @@ def test_scoring_a_description():
 
 
 def test_label_and_calibrate(tmp_path, monkeypatch):
-    from metatoken_node.files import cache_folder
+    from metatoken_node.system.files import cache_folder
 
     (tmp_path / "metatoken").mkdir()
     (tmp_path / "metatoken" / "models").symlink_to(cache_folder() / "models")

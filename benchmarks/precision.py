@@ -7,18 +7,18 @@ from contextlib import closing
 from functools import cache
 
 import numpy as np
+from metatoken_node.perception import Perception
 from scenes import DATA
 
 from metatoken_node import Reason, State
 from metatoken_node.config import CameraConfig, FilterConfig, ModelConfig
-from metatoken_node.perception import Perception
+from metatoken_node.fusion.filtering import Filtering
 from metatoken_node.recordings import Selection
-from metatoken_node.temporal.filtering import Filtering
+from metatoken_node.sources.vlm import onnx_export
+from metatoken_node.sources.vlm.model import VisionLanguageModel
+from metatoken_node.sources.vlm.store import ModelStore, model_store
 from metatoken_node.training.cached_model import CachedModel
 from metatoken_node.training.labels import read_drives
-from metatoken_node.vlm import onnx_export
-from metatoken_node.vlm.model import VisionLanguageModel
-from metatoken_node.vlm.store import ModelStore
 
 DRIVES = sorted(DATA.glob("driving/waymo-*"))[9:] + sorted(DATA.glob("driving/camvid-*"))
 FRAMES, FP16_FRAMES = 15, 4
@@ -79,7 +79,7 @@ class RoundingGraph(onnx_export._EncoderGraph):
 def test_fp16(tmp_path, monkeypatch):
     exact, numbers = cached_states("fp32")
     config = ModelConfig(provider="cpu", precision="fp16")
-    store, path, peaks = ModelStore(config), tmp_path / "rounding.onnx", []
+    store, path, peaks = model_store(config), tmp_path / "rounding.onnx", []
     monkeypatch.setattr(onnx_export, "_EncoderGraph", RoundingGraph)
     onnx_export.write_encoder(
         store._checkpoint(), path, "fp16", store.patch_layers, store.merges, 1

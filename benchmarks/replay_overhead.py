@@ -18,7 +18,7 @@ from scenes import noisy, save_images
 from metatoken_node import Detector
 from metatoken_node.outputs.video import VideoWriter
 from metatoken_node.recordings import Selection, open_recording
-from metatoken_node.replay import replay
+from metatoken_node.tools.replay import replay
 
 FRAMES = 12
 USUAL_FRAMES = 200  # A Waymo segment.

@@ -3,7 +3,7 @@
 import json
 
 from metatoken_node import Config
-from metatoken_node.settings import flatten
+from metatoken_node.ros.settings import flatten
 
 INTRODUCTION = """\
 # Configuration

@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from metatoken_node.files import built_once, cache_folder
+from metatoken_node.system.files import built_once, cache_folder
 
 
 def fetch(path: Path) -> None:

@@ -1,15 +1,14 @@
 import subprocess
 import sys
+from contextlib import closing
 from itertools import islice
 
 import pytest
 from scenes import DATA, ROOT
 
-from metatoken_node import Describer
-from metatoken_node.config import CameraConfig, ModelConfig
-from metatoken_node.perception import Perception
+from metatoken_node import Config, Describer, Detector
 from metatoken_node.recordings import open_recording
-from metatoken_node.vlm.model import VisionLanguageModel
+from metatoken_node.sources.models import Models
 
 
 @pytest.fixture(scope="session")
@@ -43,15 +42,24 @@ def portrait(clip):
 
 
 @pytest.fixture(scope="session")
-def model():
-    model = VisionLanguageModel(ModelConfig())
-    yield model
-    model.close()
+def models():
+    with closing(Models(Config())) as models:
+        yield models
 
 
 @pytest.fixture(scope="session")
-def perception(model):
-    return Perception(model, CameraConfig(horizon=0.5))
+def model(models):
+    return models.vlm
+
+
+@pytest.fixture(scope="session")
+def detector_for(models):
+    """Makes a detector for a camera with these settings, without loading the models again."""
+
+    def make(horizon=0.5, **camera):
+        return Detector(Config(cameras={"front": camera}), horizon=horizon, models=models)
+
+    return make
 
 
 @pytest.fixture(scope="session")

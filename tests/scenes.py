@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from metatoken_node.camera.regions import Framing
 from metatoken_node.cli.main import main
-from metatoken_node.geometry.regions import Framing
 from metatoken_node.types import Observation, Reason, Score, Thresholds
 
 ROOT = Path(__file__).parents[1]
@@ -24,13 +24,18 @@ def observation(*scores, fingerprint=None):
     """Scores are probabilities or reasons; regions left out see nobody. The picture is new."""
     scores = (*scores, *[NO] * (4 - len(scores)))
     return Observation(
-        regions=LEVEL.regions(640, 480),
+        regions=LEVEL.quadrants(640, 480),
         scores=tuple(each if isinstance(each, Reason) else Score(each, "yes") for each in scores),
         fingerprint=_random.integers(0, 256, 500, np.uint8) if fingerprint is None else fingerprint,
         horizon=0.5,
         size=(640, 480),
         thresholds={"far": THRESHOLDS, "close": THRESHOLDS},
     )
+
+
+def observed(detector, image):
+    detector.detect(image, 0)
+    return detector.observation
 
 
 def run(*arguments):

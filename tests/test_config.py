@@ -6,7 +6,7 @@ from scenes import ROOT
 
 from metatoken_node import Config, MetaTokenError
 from metatoken_node.recordings import open_recording
-from metatoken_node.settings import flatten, nested
+from metatoken_node.ros.settings import flatten, nested
 
 CLEAN = "cameras:\n  front:\n    horizon: 0.6\nmodel:\n  precision: fp32\nfilter:\n  thv2: false\n"
 

@@ -3,19 +3,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import config_file
+from scenes import config_file, observed
 
 from metatoken_node import Detector, MetaTokenError, Reason, State
-from metatoken_node.config import CameraConfig, Config
-from metatoken_node.geometry.overlap import iou
-from metatoken_node.perception import Perception
+from metatoken_node.camera.overlap import iou
+from metatoken_node.config import Config
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.images import read_image
+from metatoken_node.sources.vlm.model import Request
+from metatoken_node.sources.vlm.source import shown
 
 
 @pytest.fixture(scope="module")
-def output(model, perception, street):
-    return model.ask_all([perception.begin(street, None, None, False).request])[0]
+def output(model, detector_for, street):
+    detector = detector_for()
+    mosaic = shown(detector.camera.view(street, 0), model.layout)
+    return model.ask_all([Request(mosaic, (), detector.fusion.bundle.evidence.guesser)])[0]
 
 
 def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
@@ -37,17 +40,17 @@ def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
     }
 
 
-def test_a_covered_half_is_blind_and_the_rest_is_scored(perception, street):
+def test_a_covered_half_is_blind_and_the_rest_is_scored(detector_for, street):
     image = street.copy()
     image[:, :320] = 0
-    scores = perception.observe(image).scores
+    scores = observed(detector_for(), image).scores
     assert [score is Reason.BLIND for score in scores] == [True, False, True, False]
 
 
-def test_an_upside_down_camera_scores_as_an_upright_one(model, perception, street):
-    turned = Perception(model, CameraConfig(horizon=0.5, upside_down=True))
+def test_an_upside_down_camera_scores_as_an_upright_one(detector_for, street):
+    turned = detector_for(upside_down=True)
     image = street[::-1, ::-1]
-    seen, upright = turned.observe(image), perception.observe(street)
+    seen, upright = observed(turned, image), observed(detector_for(), street)
     assert [each.p_pedestrian for each in seen.scores] == pytest.approx(
         [each.p_pedestrian for each in upright.scores], abs=0.1
     )
@@ -59,24 +62,24 @@ def test_an_upside_down_camera_scores_as_an_upright_one(model, perception, stree
 @pytest.mark.parametrize("part", ["patches", "logits", "image_attention", "hidden"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_non_finite_output_makes_the_frame_unknown(
-    model, perception, street, output, monkeypatch, part, value
+    model, detector_for, street, output, monkeypatch, part, value
 ):
     owner = output if part == "patches" else output.predictions[1]
     spoilt = getattr(owner, part).copy()
     spoilt.flat[3] = value
     monkeypatch.setitem(vars(owner), part, spoilt)
     monkeypatch.setattr(model, "ask_all", lambda _: [output])
-    assert perception.observe(street).scores == (Reason.FAULT,) * 4
+    assert observed(detector_for(), street).scores == (Reason.FAULT,) * 4
 
 
 def test_a_reply_that_is_neither_yes_nor_no_is_a_refusal(
-    model, perception, street, output, monkeypatch
+    model, detector_for, street, output, monkeypatch
 ):
     logits = output.predictions[0].logits.copy()
     logits[model.vocabulary.tokenize(" Sorry")[0]] = logits.max() + 1
     predictions = [replace(output.predictions[0], logits=logits), *output.predictions[1:]]
     monkeypatch.setattr(model, "ask_all", lambda _: [replace(output, predictions=predictions)])
-    scores = perception.observe(street).scores
+    scores = observed(detector_for(), street).scores
     assert [score is Reason.REFUSED for score in scores] == [True, False, False, False]
 
 
@@ -90,9 +93,9 @@ def test_a_reply_that_is_neither_yes_nor_no_is_a_refusal(
         (np.broadcast_to(np.uint8(0), (9000, 9000, 3)), "8192"),
     ],
 )
-def test_an_unusable_array_is_refused_by_name(perception, image, named):
+def test_an_unusable_array_is_refused_by_name(detector_for, image, named):
     with pytest.raises(MetaTokenError, match=named):
-        perception.framing(image)
+        detector_for().detect(image, 0)
 
 
 @pytest.mark.parametrize(
@@ -111,24 +114,22 @@ def test_other_regions_find_the_pedestrian_and_clear_the_road(data, regions, cou
 
 
 @pytest.mark.parametrize("level", [0, 120, 255])
-def test_a_cover_over_one_cell_blinds_it_though_its_region_sees(model, street, level):
+def test_a_cover_over_one_cell_blinds_it_though_its_region_sees(detector_for, street, level):
     image = street.copy()
     image[:169, 512:] = level
-    seen = Perception(model, CameraConfig(horizon=0.5, regions="grid")).observe(image)
+    seen = observed(detector_for(regions="grid"), image)
     assert [each is Reason.BLIND for each in seen.scores[3:5]] == [False, True]
 
 
-def test_a_region_outside_the_watched_rows_is_refused(model, street):
+def test_a_region_outside_the_watched_rows_is_refused(detector_for, street):
     with pytest.raises(MetaTokenError, match="the region sky lies outside"):
-        Perception(model, CameraConfig(horizon=0.5, regions={"sky": [0, 0, 1, 0.2]})).observe(
-            street
-        )
+        detector_for(regions={"sky": [0, 0, 1, 0.2]}).detect(street, 0)
 
 
 def test_a_config_may_be_given_by_its_path(tmp_path):
     path = config_file(tmp_path, cameras={"rear": {"horizon": 0.4}})
     with Detector(str(path)) as detector:
-        assert detector.camera.horizon == 0.4
+        assert detector.camera.config.horizon == 0.4
         with pytest.raises(MetaTokenError, match=r"time\.time_ns"):
             detector.detect(np.zeros((64, 64, 3), np.uint8), time.time())
     with pytest.raises(MetaTokenError, match="config: top level"):

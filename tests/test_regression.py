@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from metatoken_node import Config, Detector
-from metatoken_node.geometry.overlap import iou
+from metatoken_node.camera.overlap import iou
 from metatoken_node.outputs.jsonl import json_line
 
 STORED = Path(__file__).with_name("regression.jsonl")

@@ -8,8 +8,8 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.types import FrameResult, Reason, State, Verdict
 
 if TYPE_CHECKING:
-    from metatoken_node.describer import Describer
-    from metatoken_node.pipeline import Detector
+    from metatoken_node.captions.describer import Describer
+    from metatoken_node.detector import Detector
 
 __all__ = [
     "Config",
@@ -25,6 +25,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on demand: the filter node must start, and go on working, without the model runtime.
-    if module := {"Detector": "pipeline", "Describer": "describer"}.get(name):
+    if module := {"Detector": "detector", "Describer": "captions.describer"}.get(name):
         return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

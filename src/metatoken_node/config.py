@@ -18,8 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from metatoken_node.documents import Document, read_yaml, validated
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.system.documents import Document, read_yaml, validated
 from metatoken_node.types import Thresholds
 
 
@@ -52,6 +52,7 @@ Height = Annotated[float, Field(gt=0, le=10), _Number]
 _Share = Annotated[float, Field(ge=0, le=1), _Number]
 Provider = Literal["cpu", "cuda", "tensorrt"]
 Precision = Literal["int8", "fp16", "fp32"]
+SourceName = Literal["boxes", "vlm"]
 Decoding = Literal["greedy", "nucleus", "beam"]
 MOST_THINGS = 16
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
@@ -324,6 +325,10 @@ class Config(Document):
         if isinstance(given, str | os.PathLike):
             return cls.load(Path(given))
         return validated(cls, {} if given is None else given, "config")
+
+    def with_camera(self, name: str, camera: CameraConfig) -> "Config":
+        """The same settings, for this camera alone."""
+        return self.model_copy(update={"cameras": {name: camera}})
 
     def camera_name(self, name: str | None = None) -> str:
         """`name` if there is such a camera; without one, the only camera."""

@@ -1,69 +1,51 @@
-"""Both stages for one camera: perception, which keeps no history, and filtering, which does."""
+"""view -> sources -> evidence -> fusion -> observation, for all the cameras of a config."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
-from metatoken_node.config import Config
-from metatoken_node.geometry.camera import Lens
-from metatoken_node.geometry.cells import nothing_seen
-from metatoken_node.perception import Perception
-from metatoken_node.scoring.questions import Watchlist
-from metatoken_node.temporal.clock import CallersClock
-from metatoken_node.temporal.filtering import Filtering
-from metatoken_node.temporal.pacing import Pacer
-from metatoken_node.types import FrameResult, Motion, Pixels, Reason
-from metatoken_node.vlm.model import VisionLanguageModel
+from metatoken_node.camera.view import Camera, View
+from metatoken_node.config import Config, WatchConfig
+from metatoken_node.fusion.bundle import Bundle, bundle_path
+from metatoken_node.fusion.fusion import Fusion
+from metatoken_node.outputs.provenance import recorded_settings
+from metatoken_node.recordings.calibration import configured_lens
+from metatoken_node.sources.evidence import Source
+from metatoken_node.sources.models import Models
+from metatoken_node.sources.vlm.source import VlmSource
+from metatoken_node.types import Observation
 
 
-class Detector:
-    """Turns one camera's frames into verdicts.
+class Pipeline:
+    """Replay, evaluation, the Python API and the detector node all run this."""
 
-    >>> with Detector(horizon=0.55) as detector:
-    ...     result = detector.detect(rgb, stamp_ns)
-    """
+    def __init__(self, config: Config, models: Models) -> None:
+        self._models = models
+        self.cameras = {
+            name: Camera(name, camera, configured_lens(camera))
+            for name, camera in config.cameras.items()
+        }
+        paths = {name: bundle_path(config, name) for name in config.cameras}
+        bundles = {name: Bundle.load(path, models) for name, path in paths.items()}
+        heads = {name: bundle.evidence for name, bundle in bundles.items() if bundle.evidence}
+        vlm = VlmSource(models.vlm, heads, config.watch)
+        self.sources: list[Source] = [vlm]
+        self.batch = models.vlm.batch
+        """How many cameras share a pass."""
+        self.fusions = {}
+        for name, camera in config.cameras.items():
+            in_use = Config(
+                cameras={name: camera.model_copy(update={"bundle": paths[name]})},
+                model=config.model.model_copy(update={"precision": models.vlm.encoder.precision}),
+                watch=vlm.watchlist.config if vlm.watchlist else WatchConfig(),
+            )
+            self.fusions[name] = Fusion(bundles[name], recorded_settings(in_use))
 
-    def __init__(
-        self,
-        config: Config | str | Path | None = None,
-        camera: str | None = None,
-        horizon: float | None = None,
-        lens: Lens | None = None,
-    ) -> None:
-        """`config` may be a file. `camera` picks one of its cameras, and `horizon` overrides its.
+    def warm_up(self) -> None:
+        """Pay for allocations now, rather than on the first frame."""
+        self._models.vlm.warm_up()
 
-        `lens` is the camera's own calibration, such as a recording's.
-        """
-        self.config = config = Config.of(config)
-        self.camera_name, self.camera = (
-            config.camera_name(camera),
-            config.camera(camera, horizon=horizon),
-        )
-        self.model = VisionLanguageModel(config.model)
-        self.perception = Perception(
-            self.model, self.camera, Watchlist.of(self.model, config.watch), self.camera_name
-        )
-        self._pacer, self._clock = Pacer(config.watch.rate_hz), CallersClock()
-        self.filtering = Filtering(config.filter)
-        self.lens = self.perception.lens or lens
-        self.observation = nothing_seen(self.camera.regions)
-        """Of the last frame."""
-
-    def detect(self, image: Pixels, stamp_ns: int, motion: Motion | None = None) -> FrameResult:
-        """`image` is RGB bytes, (height, width, 3), captured at `stamp_ns`."""
-        stamp_ns = self._clock.checked(stamp_ns)
-        watches = self._pacer.is_due(stamp_ns)
-        self.observation = self.perception.observe(image, self.lens, motion, watches)
-        return self.filtering.update(self.observation, stamp_ns)
-
-    def lose_frame(self, stamp_ns: int) -> FrameResult:
-        """The verdicts for a frame that could not be decoded: all unknown."""
-        self.observation = self.observation.voided(Reason.FAULT)
-        return self.filtering.update(self.observation, self._clock.checked(stamp_ns))
-
-    def close(self) -> None:
-        self.model.close()
-
-    def __enter__(self) -> "Detector":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def observe(self, views: Sequence[View]) -> list[Observation]:
+        """The views are of different cameras."""
+        for source in self.sources:
+            for view, evidence in zip(views, source.observe(views), strict=True):
+                self.fusions[view.camera].add(evidence)
+        return [self.fusions[view.camera].observe(view) for view in views]

@@ -8,12 +8,12 @@ import pytest
 from containers import write_preper
 from scenes import FEW, excerpt, few_drives, run
 
+from metatoken_node.camera.overlap import iou
 from metatoken_node.config import CameraConfig
-from metatoken_node.geometry.overlap import iou
 from metatoken_node.recordings import Selection, open_recording
+from metatoken_node.sources.vlm.encoder import OnnxEncoder
 from metatoken_node.training.labels import read_drives
 from metatoken_node.training.proposals import varied_frames
-from metatoken_node.vlm.encoder import Encoder
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_evaluate_prints_every_table_and_plots_then_runs_from_the_cache(
     ):
         assert row in printed
     assert {each.name for each in tmp_path.iterdir()} == {"precision_recall.png", "reliability.png"}
-    monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("the model ran again"))
+    monkeypatch.setattr(OnnxEncoder, "encode", lambda *_: pytest.fail("the model ran again"))
     methods = figures(capsys, *drives)["methods"]
     assert methods["both, with filters"]["f1"]["value"] > methods["position only"]["f1"]["value"]
 

@@ -4,11 +4,11 @@ import pytest
 from scenes import config_file, few_photos, run, save_images
 
 from metatoken_node import Config, Describer, MetaTokenError
+from metatoken_node.captions.describer import Description, ObjectMention
 from metatoken_node.captions.generation import Written, log_probabilities
 from metatoken_node.cli.describe import marked
-from metatoken_node.describer import Description, ObjectMention
+from metatoken_node.fusion.bundle import shipped_bundle
 from metatoken_node.recordings.images import read_image
-from metatoken_node.scoring.bundle import shipped_bundle
 from metatoken_node.training.caption_corpus import Corpus
 from metatoken_node.training.photos import read_photos
 

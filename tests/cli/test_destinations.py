@@ -14,10 +14,10 @@ from containers import contents, specks, write_bag, write_waymo_v1, write_waymo_
 from scenes import config_file, excerpt, read_lines, run, save_images
 
 from metatoken_node.config import ModelConfig
+from metatoken_node.fusion.bundle import shipped_bundle
 from metatoken_node.outputs.destination import claimed, superseding
 from metatoken_node.recordings import open_recording
-from metatoken_node.scoring.bundle import shipped_bundle
-from metatoken_node.stopping import Stopped, stoppable, uninterrupted
+from metatoken_node.system.stopping import Stopped, stoppable, uninterrupted
 
 METATOKEN = [sys.executable, "-m", "metatoken_node"]
 

@@ -9,11 +9,11 @@ from rosbags.rosbag2 import Writer
 from scenes import ROOT, config_file, read_lines, run, save_images
 
 from metatoken_node.config import CameraConfig, ModelConfig
+from metatoken_node.fusion.bundle import shipped_bundle
 from metatoken_node.messages import bag_types
 from metatoken_node.messages.building import Builder
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.images import read_image
-from metatoken_node.scoring.bundle import shipped_bundle
 from metatoken_node.types import Motion
 
 LENS = ROOT / "calibration" / "example_camera.yaml"

@@ -5,13 +5,13 @@ import pytest
 from scenes import DOUBT, NO, STRONG, observation
 from sklearn.metrics import roc_auc_score
 
+from metatoken_node.camera.labels import Label
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation import people, regions
 from metatoken_node.evaluation.figures import Outcomes
 from metatoken_node.evaluation.methods import ScoredRegions
 from metatoken_node.evaluation.paper import paper_tables, strategies
 from metatoken_node.evaluation.runs import Run, Seen
-from metatoken_node.labels import Label
 from metatoken_node.types import Box, Pedestrian
 
 WALKER = Label(Box(100, 200, 130, 280), True, track_id="a")

@@ -58,7 +58,7 @@ def test_pedestrian_and_question_bundles_score_a_frame(folder, street, tmp_path)
     with Detector(Config.load(config_file(tmp_path, **settings))) as detector:
         result = detector.detect(street, 0)
     with ZipFile(folder / "pedestrians.bundle") as stored:
-        manifest = detector.perception.scorer.bundle.manifest.model_dump(mode="json")
+        manifest = detector.fusion.bundle.manifest.model_dump(mode="json")
         assert within(json.loads(stored.read("manifest.json")), manifest)
     assert all(0 < each.score.p_pedestrian < 1 for each in result.verdicts)
     assert 0 < result.sightings[0].p_present < 0.5

@@ -9,15 +9,15 @@ from scenes import NO, STRONG, observation
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
+from metatoken_node.camera.labels import Label
 from metatoken_node.config import Config, FilterConfig
-from metatoken_node.labels import Label
+from metatoken_node.fusion.filtering import Filtering
 from metatoken_node.outputs.lines import LineFile
 from metatoken_node.outputs.observations import observation_line
 from metatoken_node.outputs.report.pictures import ClipEncoder
 from metatoken_node.outputs.results import VerdictFiles
 from metatoken_node.outputs.steps import Step
-from metatoken_node.refilter import SavedRun, refilter
-from metatoken_node.temporal.filtering import Filtering
+from metatoken_node.tools.refilter import SavedRun, refilter
 from metatoken_node.types import Box, HeatMap, Score, Sighting
 
 pytestmark = pytest.mark.browser

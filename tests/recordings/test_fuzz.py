@@ -14,7 +14,7 @@ from metatoken_node.config import Config
 from metatoken_node.outputs.observations import observation_line
 from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings import open_recording
-from metatoken_node.refilter import SavedRun, refilter
+from metatoken_node.tools.refilter import SavedRun, refilter
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))
 IMAGES = specks(3, 4)

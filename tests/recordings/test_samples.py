@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 from metatoken_node import MetaTokenError
+from metatoken_node.camera.ground import Ground
+from metatoken_node.camera.lens import frame_camera
 from metatoken_node.config import CameraConfig
-from metatoken_node.geometry.camera import frame_camera
-from metatoken_node.geometry.ground import Ground
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.calibration import configured_lens
 from metatoken_node.types import Box

@@ -25,12 +25,12 @@ from vision_msgs.msg import Detection2DArray
 
 from metatoken_node.cli.main import main
 from metatoken_node.config import ModelConfig
+from metatoken_node.fusion.bundle import shipped_bundle
 from metatoken_node.messages.reading import read_observation, read_verdicts, to_ns
 from metatoken_node.outputs.jsonl import json_line
 from metatoken_node.recordings.bags.storage import Bag
 from metatoken_node.recordings.ros_images import compressed_pixels, raw_pixels
 from metatoken_node.ros.messages import build
-from metatoken_node.scoring.bundle import shipped_bundle
 from metatoken_node.types import Motion
 
 pytestmark = pytest.mark.ros

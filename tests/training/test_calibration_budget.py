@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from metatoken_node.scoring.bundle import Budget, Fit
+from metatoken_node.fusion.bundle import Budget, Fit
 from metatoken_node.training.calibration import Refit
 from metatoken_node.types import Thresholds
 

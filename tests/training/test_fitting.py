@@ -5,13 +5,13 @@ from scipy.special import expit
 from metatoken_node import MetaTokenError
 from metatoken_node.training.fitting import assign_folds
 from metatoken_node.training.meta_fit import fit_answer_prior, fit_calibration
+from metatoken_node.training.scenes import PlannedScene
 from metatoken_node.training.thresholds import drives_for_guarantee, fit_thresholds, risk_controlled
-from metatoken_node.training.views import PlannedView
 
 
 def plans(*groups):
     return [
-        PlannedView(group, "made" if "photos" in group else "recorded", None) for group in groups
+        PlannedScene(group, "made" if "photos" in group else "recorded", None) for group in groups
     ]
 
 

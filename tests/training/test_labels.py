@@ -5,15 +5,15 @@ import pytest
 from scenes import LEVEL, save_images
 
 from metatoken_node import MetaTokenError
+from metatoken_node.camera.labels import Label, region_label
 from metatoken_node.config import CameraConfig
-from metatoken_node.labels import Label, region_label
-from metatoken_node.training.collages import photo_views
+from metatoken_node.training.collages import photo_scenes
 from metatoken_node.training.labels import read_drives
 from metatoken_node.training.photos import read_photos
-from metatoken_node.training.views import drive_views
+from metatoken_node.training.scenes import drive_scenes
 from metatoken_node.types import Box
 
-FAR_LEFT = LEVEL.regions(1000, 1000)[0]  # Rows 350 to 620.
+FAR_LEFT = LEVEL.quadrants(1000, 1000)[0]  # Rows 350 to 620.
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def white_person(folder, category="Pedestrian", width=400):
 def test_labels_follow_the_picture_through_every_variation(tmp_path, upside_down):
     camera = CameraConfig(horizon=0.5, upside_down=upside_down)
     [drive] = read_drives([white_person(tmp_path)], camera)
-    plans = [*drive_views(drive, 10), *photo_views(read_photos(tmp_path), 5)]
+    plans = [*drive_scenes(drive, 10), *photo_scenes(read_photos(tmp_path), 5)]
     views = [plan.make() for plan in plans]
     assert np.array_equal(views[1].image, plans[1].make().image)
     assert sum(len(view.labels) for view in views) > 15

@@ -10,11 +10,17 @@ import numpy as np
 from scipy.special import expit
 
 from metatoken_node.captions.captioner import PROMPT, Caption
-from metatoken_node.scoring.archive import Binding, Contents, read_archive, write_archive
-from metatoken_node.scoring.features import category_features
+from metatoken_node.scoring.archive import (
+    Binding,
+    Contents,
+    check_binding,
+    read_archive,
+    write_archive,
+)
 from metatoken_node.scoring.meta_model import Features, MetaModel, as_table
+from metatoken_node.sources.vlm.metatoken import category_features
+from metatoken_node.sources.vlm.model import VisionLanguageModel
 from metatoken_node.types import Floats, Numbers
-from metatoken_node.vlm.model import VisionLanguageModel
 
 KNOWN, GENERAL = "known", "general"
 """The trees for a category that was fitted on, and for any other."""
@@ -81,7 +87,8 @@ class CaptionBundle:
     def load(cls, model: VisionLanguageModel, path: Path | None) -> "CaptionBundle":
         path = path or CaptionManifest.shipped(model.config, "captions")
         binding = caption_binding(model)
-        with read_archive(path, CaptionManifest, binding) as (manifest, trees, arrays):
+        with read_archive(path, CaptionManifest) as (manifest, trees, arrays):
+            check_binding(path, manifest.binding, binding, manifest.COMMAND)
             probes = Probes(*(arrays[each.name] for each in fields(Probes)))
             count, width = len(manifest.categories), model.embed([0]).shape[1]
             states = 3 * len(binding.attention_layers) * width
@@ -111,7 +118,7 @@ class CaptionBundle:
 
 
 def caption_binding(model: VisionLanguageModel) -> Binding:
-    return Binding.of(model, prompt=PROMPT, layout="whole", patch_layers=())
+    return model.binding(prompt=PROMPT, layout="whole", patch_layers=())
 
 
 def by_category(caption: Caption, log_odds: Numbers) -> Numbers:

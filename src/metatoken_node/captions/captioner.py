@@ -6,14 +6,14 @@ from itertools import accumulate
 
 import numpy as np
 
+from metatoken_node.camera.mosaic import SIDE_PX, WHOLE, resized
 from metatoken_node.captions.generation import BEAMS, MOST_TOKENS, generate
 from metatoken_node.captions.words import Name, WordList
 from metatoken_node.config import Decoding, ModelConfig
-from metatoken_node.geometry.mosaic import SIDE_PX, WHOLE, resized
-from metatoken_node.scoring.features import Mention, Step, metatoken_features
-from metatoken_node.scoring.questions import question_about, with_article
+from metatoken_node.sources.vlm.metatoken import Mention, Step, metatoken_features
+from metatoken_node.sources.vlm.model import Request, VisionLanguageModel
+from metatoken_node.sources.vlm.questions import question_about, with_article
 from metatoken_node.types import Floats, Pixels
-from metatoken_node.vlm.model import Request, VisionLanguageModel
 
 PROMPT = "Describe all objects in the image."
 _ROOM_TOKENS = BEAMS * MOST_TOKENS + 400

@@ -5,7 +5,7 @@ from dataclasses import replace
 from metatoken_node.captions.bundle import CLIP
 from metatoken_node.captions.captioner import Caption
 from metatoken_node.errors import MetaTokenError, needing_extra
-from metatoken_node.scoring.features import clip_score
+from metatoken_node.sources.vlm.metatoken import clip_score
 from metatoken_node.types import Pixels
 
 with needing_extra("reference", "CLIPScore"):

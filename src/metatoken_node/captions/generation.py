@@ -7,9 +7,9 @@ import numpy as np
 
 from metatoken_node.config import Decoding
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.sources.vlm.decoder import Prediction, Turn
+from metatoken_node.sources.vlm.model import VisionLanguageModel
 from metatoken_node.types import Floats
-from metatoken_node.vlm.decoder import Prediction, Turn
-from metatoken_node.vlm.model import VisionLanguageModel
 
 MOST_TOKENS = 256
 BEAMS = 5

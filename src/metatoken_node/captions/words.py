@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from metatoken_node.documents import read_lines
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.shipped import CALIBRATION
+from metatoken_node.system.documents import read_lines
 
 _WORD = re.compile(r"[^\W_]+")
 _IRREGULAR = {

@@ -4,10 +4,10 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from metatoken_node.benchmark.timing import compare, noise_frames
+from metatoken_node.camera.regions import check_frame_size
 from metatoken_node.cli.console import load_config
-from metatoken_node.geometry.regions import check_frame_size
 from metatoken_node.recordings import first_images, open_recording
+from metatoken_node.tools.bench.timing import compare, noise_frames
 
 
 def run(arguments: Namespace) -> None:

@@ -11,15 +11,14 @@ from pathlib import Path
 from metatoken_node.cli.console import chosen_camera, claim_file, load_config
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError, needing_extra
+from metatoken_node.fusion.bundle import Bundle, shipped_bundle
 from metatoken_node.recordings.coco import CocoEntry
-from metatoken_node.scoring.archive import Binding
-from metatoken_node.scoring.bundle import Bundle, shipped_bundle
-from metatoken_node.training.cached_model import CachedModel
-from metatoken_node.training.collages import photo_views, staged_views
+from metatoken_node.training.cached_model import CachedModels
+from metatoken_node.training.collages import photo_scenes, staged_scenes
 from metatoken_node.training.labels import Drive, files_of, read_drives
 from metatoken_node.training.photos import photo_files, read_photos, title_of
-from metatoken_node.training.samples import Sample, run_model
-from metatoken_node.training.views import drive_views
+from metatoken_node.training.samples import Sample, run_sources
+from metatoken_node.training.scenes import drive_scenes
 
 with needing_extra("train", "calibrate"):
     from metatoken_node.evaluation.comparison import compare_bundles
@@ -43,22 +42,22 @@ def run(arguments: Namespace) -> None:
     if arguments.photos:
         photos = read_photos(arguments.photos, arguments.hold_out)
         read += photo_files(arguments.photos, photos)
-    with closing(CachedModel(config.model)) as model:
+    with closing(CachedModels(config)) as models:
         refits = arguments.refit or arguments.photos or checks
-        start = None if refits else _starting_bundle(camera, model)
+        start = None if refits else _starting_bundle(camera, models)
         with claim_file(arguments, config, [*read, start[0]] if start else read):
             if start:
-                bundle = _recalibrated(start[1], drives, model, arguments.miss_budget)
+                bundle = _recalibrated(start[1], drives, models, arguments.miss_budget)
             else:
-                bundle = _fitted(drives, checks, photos, model, arguments)
+                bundle = _fitted(drives, checks, photos, models, arguments)
             bundle.save(arguments.out)
     print(f"{bundle.manifest.miss_budget}\nBundle: {arguments.out}")
 
 
-def _starting_bundle(camera: CameraConfig, model: CachedModel) -> tuple[Path, Bundle] | None:
+def _starting_bundle(camera: CameraConfig, models: CachedModels) -> tuple[Path, Bundle] | None:
     try:
-        path = camera.bundle or shipped_bundle(model.config)
-        return path, Bundle.load(path, Binding.of(model))
+        path = camera.bundle or shipped_bundle(models.config.model)
+        return path, Bundle.load(path, models)
     except MetaTokenError:
         if camera.bundle:
             raise
@@ -67,9 +66,9 @@ def _starting_bundle(camera: CameraConfig, model: CachedModel) -> tuple[Path, Bu
 
 
 def _recalibrated(
-    base: Bundle, drives: Sequence[Drive], model: CachedModel, budget: float
+    base: Bundle, drives: Sequence[Drive], models: CachedModels, budget: float
 ) -> Bundle:
-    bundle, before, after = recalibrate(base, _recorded(drives, model), model.layout, budget)
+    bundle, before, after = recalibrate(base, _recorded(drives, models), models.vlm.layout, budget)
     print_tables([compare_bundles(before, after)])
     return _noting(bundle, thresholds_from=_names(drives))
 
@@ -78,24 +77,26 @@ def _fitted(
     drives: Sequence[Drive],
     checks: Sequence[Drive],
     photos: Sequence[CocoEntry],
-    model: CachedModel,
+    models: CachedModels,
     arguments: Namespace,
 ) -> Bundle:
     variations, sources = arguments.variations, _names(drives)
-    plans = [drive_views(drive, variations) for drive in drives]
+    plans = [drive_scenes(drive, variations) for drive in drives]
     if photos:
         if any(photo.labels is None for photo in photos):
             raise MetaTokenError(f"{arguments.photos}: has no category named pedestrian or person")
-        plans.append(photo_views(photos, variations))
-        plans += [staged_views(drive, photos, variations) for drive in drives]
+        plans.append(photo_scenes(photos, variations))
+        plans += [staged_scenes(drive, photos, variations) for drive in drives]
         sources += (title_of(arguments.photos, len(photos)),)
-    samples, checked = run_model(chain(*plans), model), _recorded(checks, model)
-    bundle = fit_bundle(samples, checked, Binding.of(model), model.layout, arguments.miss_budget)
+    samples, checked = run_sources(chain(*plans), models), _recorded(checks, models)
+    bundle = fit_bundle(
+        samples, checked, models.vlm.binding(), models.vlm.layout, arguments.miss_budget
+    )
     return _noting(bundle, fitted_on=sources, thresholds_from=_names([*drives, *checks]))
 
 
-def _recorded(drives: Sequence[Drive], model: CachedModel) -> list[Sample]:
-    return run_model(chain(*(drive_views(drive, 0) for drive in drives)), model)
+def _recorded(drives: Sequence[Drive], models: CachedModels) -> list[Sample]:
+    return run_sources(chain(*(drive_scenes(drive, 0) for drive in drives)), models)
 
 
 def _names(drives: Sequence[Drive]) -> tuple[str, ...]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from metatoken_node.captions.bundle import caption_binding
 from metatoken_node.captions.captioner import Captioner, captioning_model
+from metatoken_node.captions.describer import named_clip
 from metatoken_node.captions.words import WordList
 from metatoken_node.cli.console import claim_file, load_config
-from metatoken_node.describer import named_clip
 from metatoken_node.errors import needing_extra
 from metatoken_node.training.caption_corpus import Corpus
 from metatoken_node.training.photos import categories_of, photo_files, read_photos, title_of

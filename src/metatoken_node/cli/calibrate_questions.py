@@ -5,10 +5,10 @@ from contextlib import closing
 
 from metatoken_node.cli.console import claim_file, load_config
 from metatoken_node.errors import needing_extra
-from metatoken_node.scoring.questions import question_binding
+from metatoken_node.sources.vlm.model import VisionLanguageModel
+from metatoken_node.sources.vlm.questions import question_binding
 from metatoken_node.training.photos import categories_of, photo_files, read_photos, title_of
 from metatoken_node.training.question_corpus import answered, balanced_questions, pope_questions
-from metatoken_node.vlm.model import VisionLanguageModel
 
 with needing_extra("train", "calibrate-questions"):
     from metatoken_node.training.question_fit import fit_questions

@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
 
+from metatoken_node.camera.ground import ADULT_M, CHILD_M, Ground
+from metatoken_node.camera.lens import Lens
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.camera import Lens
-from metatoken_node.geometry.ground import ADULT_M, CHILD_M, Ground
 from metatoken_node.outputs.destination import claimed
 from metatoken_node.recordings import Recording, Selection, open_recording
 from metatoken_node.types import State

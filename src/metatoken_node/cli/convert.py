@@ -10,8 +10,8 @@ from metatoken_node.cli.console import (
     claim,
     load_config,
 )
-from metatoken_node.convert import convert
 from metatoken_node.messages.topics import Topics
+from metatoken_node.tools.convert import convert
 
 
 def run(arguments: Namespace) -> None:

@@ -6,8 +6,8 @@ import sys
 from argparse import Namespace
 from dataclasses import asdict
 
+from metatoken_node.captions.describer import Describer, Description
 from metatoken_node.cli.console import describing_config
-from metatoken_node.describer import Describer, Description
 from metatoken_node.errors import MetaTokenError, naming
 from metatoken_node.recordings.images import read_image
 

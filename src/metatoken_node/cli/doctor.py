@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from metatoken_node.benchmark.doctor import examine
 from metatoken_node.cli.console import load_config
+from metatoken_node.tools.doctor import examine
 
 
 def run(arguments: Namespace) -> int:

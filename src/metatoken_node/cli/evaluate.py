@@ -12,8 +12,7 @@ from metatoken_node.evaluation.printing import print_json, print_tables
 from metatoken_node.evaluation.recipes import Recipe, paper_model
 from metatoken_node.evaluation.runs import Runner
 from metatoken_node.outputs.destination import superseding
-from metatoken_node.perception import Perception
-from metatoken_node.training.cached_model import CachedModel
+from metatoken_node.training.cached_model import CachedModel, CachedModels
 from metatoken_node.training.labels import Drive, files_of, read_drives
 
 with needing_extra("train", "evaluate"):
@@ -42,17 +41,12 @@ def _print_tables(
         from metatoken_node.training.reference import ReferenceDetector
 
         reference = ReferenceDetector().people
-    with ExitStack() as models:
-        model = models.enter_context(closing(CachedModel(config.model)))
-        perception = Perception(model, camera)
+    with ExitStack() as owned:
+        models = owned.enter_context(closing(CachedModels(config.with_camera("front", camera))))
         if arguments.recipe:
-            paper = Recipe(
-                models.enter_context(
-                    closing(CachedModel(paper_model(config.model, arguments.recipe)))
-                )
-            )
-        ours = Recipe(model, perception.scorer.bundle.manifest.answer_prior)
-        runner = Runner(perception, ours, paper, reference, arguments.horizon_error)
+            paper_config = paper_model(config.model, arguments.recipe)
+            paper = Recipe(owned.enter_context(closing(CachedModel(paper_config))))
+        runner = Runner(config, models, paper, reference, arguments.horizon_error)
         runs = runner.run(drives, chosen_frames(arguments))
     scored, filters = ScoredRegions.of(runs), config.filter
     by_method = regions.outcomes_by_method(scored, filters)

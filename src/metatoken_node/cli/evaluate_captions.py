@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
+from metatoken_node.captions.describer import Describer
 from metatoken_node.cli.console import claim, describing_config
 from metatoken_node.config import Config
-from metatoken_node.describer import Describer
 from metatoken_node.errors import MetaTokenError, needing_extra
 from metatoken_node.evaluation.printing import print_json, print_tables
 from metatoken_node.outputs.destination import superseding

@@ -7,10 +7,10 @@ from itertools import chain
 from metatoken_node.cli.console import load_config
 from metatoken_node.errors import needing_extra
 from metatoken_node.evaluation.printing import print_json, print_tables
-from metatoken_node.scoring.questions import load_question_model
+from metatoken_node.sources.vlm.model import VisionLanguageModel
+from metatoken_node.sources.vlm.questions import load_question_model
 from metatoken_node.training.photos import categories_of, read_photos
 from metatoken_node.training.question_corpus import answered, balanced_questions, pope_questions
-from metatoken_node.vlm.model import VisionLanguageModel
 
 with needing_extra("train", "evaluate-questions"):
     from metatoken_node.evaluation.questions import question_table

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from metatoken_node.cli.arguments import build_parser
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.stopping import Stopped, stoppable
+from metatoken_node.system.stopping import Stopped, stoppable
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,6 +5,8 @@ from argparse import Namespace
 
 from PIL import Image
 
+from metatoken_node.camera.ground import why_no_distances
+from metatoken_node.camera.regions import check_frame_size
 from metatoken_node.cli.console import (
     chosen_camera,
     chosen_recording,
@@ -13,8 +15,6 @@ from metatoken_node.cli.console import (
     print_clear_range,
 )
 from metatoken_node.errors import MetaTokenError, naming
-from metatoken_node.geometry.ground import why_no_distances
-from metatoken_node.geometry.regions import check_frame_size
 from metatoken_node.outputs.destination import superseding
 from metatoken_node.outputs.drawing import previewed
 from metatoken_node.recordings import first_images

@@ -5,7 +5,7 @@ from argparse import Namespace
 from metatoken_node.cli.console import claim, load_config, print_states
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.outputs import results
-from metatoken_node.refilter import SavedRun, refilter
+from metatoken_node.tools.refilter import SavedRun, refilter
 
 
 def run(arguments: Namespace) -> None:

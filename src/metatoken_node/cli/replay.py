@@ -12,9 +12,9 @@ from metatoken_node.cli.console import (
     print_clear_range,
     print_states,
 )
+from metatoken_node.detector import Detector
 from metatoken_node.outputs import results
-from metatoken_node.pipeline import Detector
-from metatoken_node.replay import replay
+from metatoken_node.tools.replay import replay
 
 _log = logging.getLogger(__name__)
 
@@ -26,12 +26,12 @@ def run(arguments: Namespace) -> None:
     camera = recording.mounted(camera)
     if not camera.finds_horizon(recording.lens):
         _log.warning("%s", results.WIDENED)
-    config = config.model_copy(update={"cameras": {config.camera_name(arguments.camera): camera}})
+    config = config.with_camera(config.camera_name(arguments.camera), camera)
     with (
         claim(arguments, config, [out / name for name in results.NAMES], recording.files),
         Detector(config, lens=recording.lens) as detector,
     ):
         print_states(replay(recording, chosen_frames(arguments), detector, out))
-    print_clear_range(camera, detector.lens, detector.observation.size)
+    print_clear_range(camera, detector.camera.lens, detector.observation.size)
     print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")
     print(f"Video: {out / results.VIDEO}\nBag: {out / results.BAG}")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from metatoken_node.captions.describer import Description
 from metatoken_node.captions.words import WordList
-from metatoken_node.describer import Description
 from metatoken_node.evaluation.classifiers import classifier_row
 from metatoken_node.evaluation.figures import Indices, Table, estimates, share
 from metatoken_node.training.caption_corpus import Captioned

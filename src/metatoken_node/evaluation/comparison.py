@@ -1,7 +1,7 @@
 """A new bundle beside the one that it started from."""
 
+from metatoken_node.camera.regions import BANDS
 from metatoken_node.evaluation.figures import Outcomes, Table
-from metatoken_node.geometry.regions import BANDS
 from metatoken_node.training.calibration import Judged
 
 

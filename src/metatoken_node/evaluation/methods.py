@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from metatoken_node.camera.labels import SMALLEST_HEIGHT, holds, region_label
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation.figures import Outcomes
 from metatoken_node.evaluation.runs import Run, Seen
-from metatoken_node.labels import SMALLEST_HEIGHT, holds, region_label
 from metatoken_node.training.thresholds import best_f1_thresholds
 from metatoken_node.types import Observation, Region, Score, State
 

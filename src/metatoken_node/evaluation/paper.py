@@ -7,13 +7,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from metatoken_node.camera.labels import region_label
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation import methods
 from metatoken_node.evaluation.figures import Outcomes, Row, Table, share
 from metatoken_node.evaluation.methods import ScoredRegions
 from metatoken_node.evaluation.recipes import NO, REFUSAL, YES
 from metatoken_node.evaluation.runs import FULL_IMAGE_EVERY, Run
-from metatoken_node.labels import region_label
 from metatoken_node.types import Box, Region
 
 _SHOWN = "recall", "precision", "f1", "accuracy"

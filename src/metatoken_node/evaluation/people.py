@@ -11,13 +11,13 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from scipy.optimize import linear_sum_assignment
 
+from metatoken_node.camera.labels import NEAR_HEIGHT, SMALLEST_HEIGHT, Label, holds
+from metatoken_node.camera.overlap import iou
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation.figures import Indices, Row, Table, estimates, share
 from metatoken_node.evaluation.regions import REFERENCE, at_both_rates
 from metatoken_node.evaluation.runs import Run, Seen
-from metatoken_node.geometry.overlap import iou
-from metatoken_node.labels import NEAR_HEIGHT, SMALLEST_HEIGHT, Label, holds
-from metatoken_node.temporal.filtering import Filtering
+from metatoken_node.fusion.filtering import Filtering
 from metatoken_node.types import Box, FrameResult, Pedestrian, State
 
 _SIZES = {

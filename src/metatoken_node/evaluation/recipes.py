@@ -1,16 +1,18 @@
 """The model's raw answers: as our detector gets them, or by the paper's own recipe."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
 
+from metatoken_node.camera.mosaic import TILES, WHOLE, Layout
+from metatoken_node.camera.view import View
 from metatoken_node.config import ModelConfig
-from metatoken_node.geometry.mosaic import TILES, WHOLE
-from metatoken_node.geometry.regions import Framing
-from metatoken_node.types import Box, Numbers, Pixels, Region
-from metatoken_node.vlm.decoder import Prediction
-from metatoken_node.vlm.model import VisionLanguageModel
+from metatoken_node.sources.evidence import Reply
+from metatoken_node.sources.vlm.model import VisionLanguageModel
+from metatoken_node.sources.vlm.source import reply_of
+from metatoken_node.types import Box, Numbers, Region
 
 NO, YES, REFUSAL = range(3)
 # The paper words its prompt one way in its method, and another in its Figure 1.
@@ -32,26 +34,25 @@ class Recipe:
     prior: float = 0
     """Taken off the log-odds of yes."""
 
-    def chances(self, prediction: Prediction) -> Numbers:
+    def chances(self, reply: Reply) -> Numbers:
         """Of no, yes and any other reply, when the first token is sampled at temperature 1."""
-        p = softmax(prediction.logits.astype(float))
-        answers = p[self.model.yes_tokens + self.model.no_tokens].sum()
-        no, yes = answers * softmax([0, self.model.yes_margin(prediction) - self.prior])
-        return np.array([no, yes, max(1 - answers, 0)])
+        no, yes = reply.p_yes_or_no * softmax([0, reply.features["yes_margin"] - self.prior])
+        return np.array([no, yes, max(1 - reply.p_yes_or_no, 0)])
 
-    def whole_image(self, image: Pixels, framing: Framing) -> Numbers:
-        whole = Region("whole", "", Box(0, 0, *image.shape[1::-1]))
-        output = self.model.ask(WHOLE.compose(image, [whole], framing.upside_down), WHOLE)
-        return self.chances(output.predictions[0])
+    def whole_image(self, view: View) -> Numbers:
+        return self._asked(view, [Region("whole", "", Box(0, 0, *view.crop.size))], WHOLE)[0]
 
-    def below_horizon(self, image: Pixels, framing: Framing) -> list[tuple[Region, Numbers]]:
+    def below_horizon(self, view: View) -> list[tuple[Region, Numbers]]:
         """The paper's regions: all below the horizon, halved both ways, and one image each."""
-        height, width = image.shape[:2]
-        top = round((framing.horizon or 0.5) * height)
+        height = len(view.image)
+        top = round((view.framing.horizon or 0.5) * height)
         rows = {"far": (top, (top + height) // 2), "close": ((top + height) // 2, height)}
-        regions = []
-        for each in framing.upright_regions(width, height):
-            box = each.box._replace(top=rows[each.band][0], bottom=rows[each.band][1])
-            regions.append(framing.placed(Region(each.name, each.band, box), width, height))
-        output = self.model.ask(TILES.compose(image, regions, framing.upside_down), TILES)
-        return list(zip(regions, map(self.chances, output.predictions), strict=True))
+        regions = [
+            replace(each, box=each.box._replace(top=rows[each.band][0], bottom=rows[each.band][1]))
+            for each in view.crop.quadrants
+        ]
+        return list(zip(regions, self._asked(view, regions, TILES), strict=True))
+
+    def _asked(self, view: View, regions: Sequence[Region], layout: Layout) -> list[Numbers]:
+        output = self.model.ask(layout.compose(view.image, regions), layout)
+        return [self.chances(reply_of(self.model, each)) for each in output.predictions]

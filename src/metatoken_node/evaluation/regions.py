@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from metatoken_node.camera.regions import BANDS
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation import methods
 from metatoken_node.evaluation.figures import Indices, Outcomes, Row, Table, estimates, share
 from metatoken_node.evaluation.methods import ScoredRegions
 from metatoken_node.evaluation.runs import Run
-from metatoken_node.geometry.regions import BANDS
 from metatoken_node.recordings.selection import as_live
 
 DETECTOR, REFERENCE = "both, with filters", "DETR-R50"

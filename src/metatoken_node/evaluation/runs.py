@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tqdm import tqdm
 
-from metatoken_node.config import CameraConfig, FilterConfig
+from metatoken_node.camera.cells import nothing_seen
+from metatoken_node.camera.labels import NEAR_HEIGHT, Label
+from metatoken_node.camera.view import View
+from metatoken_node.config import Config, FilterConfig, WatchConfig
+from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.evaluation.recipes import Recipe
-from metatoken_node.geometry.cells import nothing_seen
-from metatoken_node.geometry.ground import Ground
-from metatoken_node.labels import NEAR_HEIGHT, Label
-from metatoken_node.perception import Look, Perception
-from metatoken_node.recordings import Frame, Selection
-from metatoken_node.scoring.bundle import CELLS, REGIONS
-from metatoken_node.temporal.filtering import Filtering
+from metatoken_node.fusion.filtering import Filtering
+from metatoken_node.fusion.reading import CELLS, REGIONS
+from metatoken_node.outputs.steps import Step
+from metatoken_node.recordings import Selection
+from metatoken_node.sources.models import Models
 from metatoken_node.training.labels import Drive
 from metatoken_node.types import (
     FrameResult,
@@ -25,7 +27,6 @@ from metatoken_node.types import (
     Pixels,
     Reason,
     Region,
-    Score,
 )
 
 FULL_IMAGE_EVERY = 5
@@ -62,8 +63,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Runner:
-    perception: Perception
-    ours: Recipe
+    config: Config
+    models: Models
     paper: Recipe | None = None
     reference: Callable[[Pixels], list[Pedestrian]] | None = None
     horizon_error: float | None = None
@@ -72,12 +73,12 @@ class Runner:
         runs = []
         with tqdm(unit="frame", disable=None) as progress:
             for drive in drives:
+                config = self.config.with_camera("front", drive.camera)
+                config = config.model_copy(update={"watch": WatchConfig()})
+                detector = Detector(config, lens=drive.lens, models=self.models)
                 frames: list[Seen] = []
-                for _, frame in selection.frames(drive.recording):
-                    if frame.image is not None:
-                        frames.append(self._seen(drive, frame, frame.image, len(frames)))
-                    else:
-                        frames.append(_lost(frame, frames[-1] if frames else None, drive.camera))
+                for step, _ in detector.steps(drive.recording, selection):
+                    frames.append(self._seen(detector, step, frames))
                     progress.update()
                 runs.append(Run(drive.name, drive.dataset, frames))
         if not any(
@@ -90,65 +91,40 @@ class Runner:
             )
         return runs
 
-    def _seen(self, drive: Drive, frame: Frame, image: Pixels, index: int) -> Seen:
-        perception, framing, choice = self.perception, drive.framing(image), drive.camera.regions
-        ground = Ground.of(drive.camera, drive.lens, (image.shape[1], image.shape[0]))
-        look = perception.look(image, framing)
-        observation, grid = (
-            perception.observation(look, each, ground, frame.motion) for each in (choice, "grid")
-        )
-        seen = Seen(frame.stamp_ns, frame.labels, observation, grid, self._parts(look, observation))
-        if frame.labels is None or not look.reading:
+    def _seen(self, detector: Detector, step: Step, before: Sequence[Seen]) -> Seen:
+        view, fusion = step.view, detector.fusion
+        if not view:
+            grid = (before[-1].grid if before else nothing_seen("grid")).voided(Reason.FAULT)
+            return Seen(step.stamp_ns, step.labels, step.observation, grid, {})
+        # Only the quadrants have meta-models that read some of the features.
+        names = fusion.bundle.manifest.fits.keys() - {REGIONS, CELLS}
+        parts = {name: fusion.observe(view, name) for name in names if view.choice == "quadrants"}
+        grid = fusion.observe(replace(view, choice="grid"))
+        seen = Seen(step.stamp_ns, step.labels, step.observation, grid, parts)
+        evidence = fusion.evidence_on(view)
+        if step.labels is None or not evidence or evidence.fault:
             return seen
-        if self.paper:
-            answers = self.paper.below_horizon(image, framing)
-        else:
-            chances = map(self.ours.chances, look.glance.output.predictions)
-            answers = list(zip(look.shot.regions, chances, strict=True))
-        misframed = []
-        is_near = (
-            each.is_pedestrian and each.box.height > NEAR_HEIGHT * len(image)
-            for each in frame.labels
-        )
-        if self.horizon_error and any(is_near):
-            looks = (
-                perception.look(image, framing.shifted(way * self.horizon_error)) for way in (-1, 1)
-            )
-            misframed = [perception.observation(each, choice, ground, None) for each in looks]
-        asks_whole = index % FULL_IMAGE_EVERY == 0
-        far = look.shot.regions[:2]
+        ours = Recipe(self.models.vlm, fusion.bundle.manifest.answer_prior)
+        answers = list(zip(view.crop.quadrants, map(ours.chances, evidence.replies), strict=True))
+        asks_whole = len(before) % FULL_IMAGE_EVERY == 0
+        far = [view.image[each.box.window()][::4, ::4].mean() for each in view.crop.quadrants[:2]]
         return replace(
             seen,
-            answers=answers,
-            whole_image=(self.paper or self.ours).whole_image(image, framing)
-            if asks_whole
-            else None,
-            reference=self.reference(image) if self.reference else None,
-            misframed=misframed,
-            is_dark=bool(
-                np.mean([image[each.box.window()][::4, ::4].mean() for each in far]) < _DARK_LEVEL
-            ),
+            answers=[
+                (replace(region, box=view.as_recorded(region.box)), chances)
+                for region, chances in (self.paper.below_horizon(view) if self.paper else answers)
+            ],
+            whole_image=(self.paper or ours).whole_image(view) if asks_whole else None,
+            reference=self.reference(view.recorded_image) if self.reference else None,
+            misframed=self._misframed(detector, view, step.labels),
+            is_dark=bool(np.mean(far) < _DARK_LEVEL),
         )
 
-    def _parts(self, look: Look, observation: Observation) -> dict[str, Observation]:
-        """Only the four regions have such meta-models."""
-        scorer, reading = self.perception.scorer, look.reading
-        if not reading or observation.regions != look.shot.regions:
-            return {}
-        rows, parts = reading.rows(reading.asked), {}
-        for name, fit in scorer.bundle.manifest.fits.items():
-            if name not in (REGIONS, CELLS):
-                scores = zip(
-                    observation.scores, scorer.meta_model(name).probabilities(rows), strict=True
-                )
-                own = tuple(
-                    Score(p, each.answer) if isinstance(each, Score) else each for each, p in scores
-                )
-                parts[name] = replace(observation, scores=own, thresholds=fit.thresholds)
-        return parts
-
-
-def _lost(frame: Frame, last: Seen | None, camera: CameraConfig) -> Seen:
-    before = (last.observation, last.grid) if last else map(nothing_seen, (camera.regions, "grid"))
-    observation, grid = (each.voided(Reason.FAULT) for each in before)
-    return Seen(frame.stamp_ns, frame.labels, observation, grid, {})
+    def _misframed(
+        self, detector: Detector, view: View, labels: Sequence[Label]
+    ) -> list[Observation]:
+        least_px = NEAR_HEIGHT * len(view.image)
+        is_near = any(each.is_pedestrian and each.box.height > least_px for each in labels)
+        shifts = (-self.horizon_error, self.horizon_error) if self.horizon_error and is_near else ()
+        views = (replace(view, framing=view.framing.shifted(each)) for each in shifts)
+        return [detector.pipeline.observe([each])[0] for each in views]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from metatoken_node.geometry.camera import Lens
-from metatoken_node.labels import Label
+from metatoken_node.camera.labels import Label
+from metatoken_node.camera.lens import Lens
 from metatoken_node.messages.building import STATE_CODES
 from metatoken_node.types import (
     Box,

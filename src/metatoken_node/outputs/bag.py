@@ -9,12 +9,13 @@ from typing import Any, Final
 
 from rosbags.rosbag2 import StoragePlugin, Writer
 
+from metatoken_node.camera.lens import Lens
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.camera import Lens
 from metatoken_node.messages import bag_types
 from metatoken_node.messages.building import Builder
 from metatoken_node.messages.cloud import cloud_message
 from metatoken_node.messages.topics import Topics, beside
+from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings.encoding import image_message
 from metatoken_node.recordings.frames import Description, Frame
 from metatoken_node.types import FrameResult, Observation, Pixels
@@ -96,3 +97,18 @@ class BagWriter:
             self._writer.write(
                 self._connections[topic], self._logged_ns, types.serialize_cdr(message, kind)
             )
+
+
+class BagSink:
+    """A replay's frames, each with what the nodes would have published for it."""
+
+    def __init__(self, bag: BagWriter, lens: Lens | None, valid_ns: int) -> None:
+        self._bag, self._lens, self._valid_ns = bag, lens, valid_ns
+
+    def write(self, step: Step, result: FrameResult) -> None:
+        if step.frame:
+            self._bag.write_frame(step.frame, step.image, self._lens)
+        self._bag.write_result(step.observation, result, self._valid_ns)
+
+    def close(self) -> None:
+        self._bag.close()

@@ -5,11 +5,11 @@ import math
 import cv2
 import numpy as np
 
+from metatoken_node.camera.cells import chosen_regions
+from metatoken_node.camera.ground import Ground
+from metatoken_node.camera.lens import Lens, frame_camera, ground_curve, horizon_curve
+from metatoken_node.camera.mosaic import resized
 from metatoken_node.config import CameraConfig
-from metatoken_node.geometry.camera import Lens, frame_camera, ground_curve, horizon_curve
-from metatoken_node.geometry.cells import chosen_regions
-from metatoken_node.geometry.ground import Ground
-from metatoken_node.geometry.mosaic import resized
 from metatoken_node.types import Box, FrameResult, Pixels, State, Verdict
 
 Colour = tuple[int, int, int]
@@ -98,7 +98,7 @@ def previewed(image: Pixels, camera: CameraConfig, lens: Lens | None) -> Pixels:
     size = image.shape[1], image.shape[0]
     framing = frame_camera(camera, lens, *size)
     canvas = Canvas(image[::-1, ::-1] if camera.upside_down else image)
-    for region in chosen_regions(camera.regions, framing.upright_regions(*size), size[1]):
+    for region in chosen_regions(camera.regions, framing.quadrants(*size), size[1]):
         canvas.box(region.box, region.name, _WHITE)
     if framing.horizon is None:
         canvas.text(_WIDENED)

@@ -7,13 +7,26 @@ from pathlib import Path
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages import json_form, reading
 from metatoken_node.messages.building import Builder
+from metatoken_node.outputs.lines import LineFile
 from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings.bags.records import Report
 from metatoken_node.recordings.frames import cut_off
+from metatoken_node.types import FrameResult
 
 FORMAT_VERSION = 2
 _LONGEST_LINE_BYTES = 16 << 20
 _build = Builder(json_form.make)
+
+
+class ObservationFile:
+    def __init__(self, path: Path) -> None:
+        self._file = LineFile(path)
+
+    def write(self, step: Step, result: FrameResult) -> None:
+        self._file.write(observation_line(step))
+
+    def close(self) -> None:
+        self._file.close()
 
 
 def observation_line(step: Step) -> str:

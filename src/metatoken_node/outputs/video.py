@@ -4,8 +4,12 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
 
-from metatoken_node.types import Pixels
+from metatoken_node.outputs.drawing import Canvas, draw_result
+from metatoken_node.outputs.report.pictures import ClipEncoder
+from metatoken_node.outputs.steps import Step
+from metatoken_node.types import FrameResult, Pixels
 
 _TICK = Fraction(1, 1000)
 _LONGEST_GAP_MS = 2000
@@ -38,3 +42,21 @@ class VideoWriter:
         if self._last_stamp_ms is not None:
             self._container.mux(self._stream.encode())
         self._container.close()
+
+
+class Pictures:
+    """The annotated video, and the report's plain one. They share one resizing."""
+
+    def __init__(self, path: Path, clips: ClipEncoder) -> None:
+        self._video, self._clips = VideoWriter(path), clips
+
+    def write(self, step: Step, result: FrameResult) -> None:
+        width, height = step.observation.size if any(step.observation.size) else (1280, 720)
+        canvas = Canvas(
+            np.zeros((height, width, 3), np.uint8) if step.image is None else step.image
+        )
+        self._clips.add(canvas.pixels)
+        self._video.write(draw_result(canvas, result), result.stamp_ns)
+
+    def close(self) -> None:
+        self._video.close()

@@ -1,8 +1,8 @@
 """The camera calibration that a config names, in any format."""
 
+from metatoken_node.camera.lens import Lens
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.camera import Lens
 from metatoken_node.recordings.camera_files import read_camera_info, read_kitti_calibration
 from metatoken_node.recordings.waymo import is_parquet, is_tfrecord
 from metatoken_node.recordings.waymo.v1 import WaymoRecords

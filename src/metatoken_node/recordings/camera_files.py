@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, PositiveInt
 
-from metatoken_node.documents import read_lines, read_yaml
+from metatoken_node.camera.lens import Lens
 from metatoken_node.errors import MetaTokenError, naming
-from metatoken_node.geometry.camera import Lens
+from metatoken_node.system.documents import read_lines, read_yaml
 from metatoken_node.types import Box
 
 

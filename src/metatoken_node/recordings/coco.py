@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
-from metatoken_node.documents import read_json
+from metatoken_node.camera.labels import PEDESTRIANS, Label
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import child_named, visible_children
-from metatoken_node.labels import PEDESTRIANS, Label
 from metatoken_node.recordings.images import read_image
+from metatoken_node.system.documents import read_json
+from metatoken_node.system.files import child_named, visible_children
 from metatoken_node.types import Box, Pixels
 
 LABEL_FILES = ("labels.json", "instances.json", "annotations.json", "_annotations.coco.json")

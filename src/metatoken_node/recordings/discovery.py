@@ -5,7 +5,6 @@ from pathlib import Path
 
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import child_named, visible_children
 from metatoken_node.recordings import images, video
 from metatoken_node.recordings.bags.camera import BagCamera
 from metatoken_node.recordings.bags.storage import is_bag
@@ -14,6 +13,7 @@ from metatoken_node.recordings.frames import Recording
 from metatoken_node.recordings.kitti import KittiSequence, is_kitti_sequence
 from metatoken_node.recordings.waymo import is_parquet, is_tfrecord
 from metatoken_node.recordings.waymo.v1 import WaymoRecords
+from metatoken_node.system.files import child_named, visible_children
 
 _DEEPEST = 4
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from metatoken_node.documents import read_yaml
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import child_named, visible_children
 from metatoken_node.recordings.camera_files import read_camera_info
 from metatoken_node.recordings.coco import LABEL_FILES, find_labels, read_coco
 from metatoken_node.recordings.frames import Description, Frame, Recording
 from metatoken_node.recordings.images import is_image, read_image
 from metatoken_node.recordings.stamps import stamps_in_names
+from metatoken_node.system.documents import read_yaml
+from metatoken_node.system.files import child_named, visible_children
 
 DEFAULT_FPS = 10.0
 DESCRIPTION_FILE = "sequence.yaml"

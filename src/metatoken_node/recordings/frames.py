@@ -10,11 +10,11 @@ from typing import NoReturn
 
 from pydantic import BaseModel, ConfigDict
 
+from metatoken_node.camera.labels import Label
+from metatoken_node.camera.lens import Lens
 from metatoken_node.config import CameraConfig, FrameRate, Height, Horizon, Pitch
 from metatoken_node.errors import CorruptImageError, MetaTokenError
-from metatoken_node.files import as_text
-from metatoken_node.geometry.camera import Lens
-from metatoken_node.labels import Label
+from metatoken_node.system.files import as_text
 from metatoken_node.types import Motion, Pixels
 
 LARGEST_RECORD_BYTES = 512 << 20

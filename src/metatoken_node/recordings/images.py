@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from metatoken_node.camera.regions import check_frame_limit
 from metatoken_node.errors import CorruptImageError, MetaTokenError, naming
-from metatoken_node.geometry.regions import check_frame_limit
 from metatoken_node.recordings.frames import Frame, Recording
 from metatoken_node.types import Pixels
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from metatoken_node.documents import read_lines
+from metatoken_node.camera.labels import Label
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import child_named, visible_children
-from metatoken_node.labels import Label
 from metatoken_node.recordings.camera_files import read_kitti_calibration
 from metatoken_node.recordings.frames import Description, Frame, Recording
 from metatoken_node.recordings.images import is_image, read_image
+from metatoken_node.system.documents import read_lines
+from metatoken_node.system.files import child_named, visible_children
 from metatoken_node.types import Box
 
 _INTERVAL_NS = 100_000_000

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import cv2
 import numpy as np
 
+from metatoken_node.camera.regions import check_frame_limit
 from metatoken_node.errors import CorruptImageError, MetaTokenError
-from metatoken_node.geometry.regions import check_frame_limit
 from metatoken_node.recordings.images import as_rgb, decode_image, to_bytes
 from metatoken_node.types import Pixels
 

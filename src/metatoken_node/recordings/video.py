@@ -8,8 +8,8 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from metatoken_node.camera.regions import check_frame_limit
 from metatoken_node.errors import MetaTokenError, naming
-from metatoken_node.geometry.regions import check_frame_limit
 from metatoken_node.recordings.frames import Frame, Recording, cut_off
 from metatoken_node.types import Pixels
 

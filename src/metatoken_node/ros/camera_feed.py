@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from metatoken_msgs import msg
@@ -12,59 +11,48 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image
 
-from metatoken_node.config import CameraConfig
+from metatoken_node.camera.cells import nothing_seen
+from metatoken_node.camera.ground import Ground
+from metatoken_node.camera.view import Camera, View
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.cells import nothing_seen
-from metatoken_node.geometry.ground import Ground
 from metatoken_node.messages.reading import RecentOdometry, read_lens, read_verdicts, to_ns
 from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.outputs.drawing import Canvas, draw_result
-from metatoken_node.perception import Pending, Perception
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status
 from metatoken_node.ros.images import ImageTopic
 from metatoken_node.ros.messages import build
-from metatoken_node.temporal.pacing import Pacer
 from metatoken_node.types import Observation, Pixels, Reason
-from metatoken_node.vlm.model import ModelOutput
 
 _SILENCE_S = 1.5
 
 
 class CameraFeed:
-    """`begin` runs on the inference thread, and all else on the executor's."""
+    """`take` and `publish` run on the inference thread, and all else on the executor's."""
 
-    def __init__(
-        self,
-        node: Node,
-        name: str,
-        camera: CameraConfig,
-        perception: Perception,
-        pacer: Pacer,
-        on_frame: Callable[[str, bytes], None],
-    ) -> None:
-        self._node, self._name, self._camera = node, name, camera
-        self._perception, self._pacer, self._on_frame = perception, pacer, on_frame
-        self._topics = topics = Topics.of(name, camera)
+    def __init__(self, node: Node, camera: Camera, on_frame: Callable[[str, bytes], None]) -> None:
+        self._node, self._camera, self._on_frame = node, camera, on_frame
+        config = camera.config
+        self._topics = topics = Topics.of(camera.name, config)
         self._info: CameraInfo | None = None
-        self._last, self._odometry = nothing_seen(camera.regions), RecentOdometry()
-        self._ground: Callable[[], Ground | None] = lambda: None
+        self._last, self._odometry = nothing_seen(config.regions), RecentOdometry()
+        self._ground: Ground | None = None
         self._to_draw: tuple[int, Pixels] | None = None
         self._heard_s, self._inference_s = time.monotonic(), 0.0
         self._input_rate, self._output_rate, self._fault = Rate(), Rate(), RecentFault()
 
         self._observations = node.create_publisher(msg.Observation, topics.observations, QUEUE)
         self._debug = node.create_publisher(Image, topics.debug_image, 1)
-        self._images = ImageTopic(node, topics, camera, self._on_image)
+        self._images = ImageTopic(node, topics, config, self._on_image)
         self._subscriptions = [
             self._images.subscription,
             node.create_subscription(msg.RegionVerdictArray, topics.verdicts, self._draw, QUEUE),
         ]
         qos = qos_profile_sensor_data
-        if camera.odometry_topic:
+        if config.odometry_topic:
             self._subscriptions.append(
-                node.create_subscription(Odometry, camera.odometry_topic, self._odometry.take, qos)
+                node.create_subscription(Odometry, config.odometry_topic, self._odometry.take, qos)
             )
-        if not camera.calibration and (camera.pitch_deg is not None or camera.height_m):
+        if not config.calibration and (config.pitch_deg is not None or config.height_m):
             self._subscriptions.append(
                 node.create_subscription(CameraInfo, topics.info, self._on_info, qos)
             )
@@ -75,42 +63,37 @@ class CameraFeed:
         self._node.destroy_publisher(self._observations)
         self._node.destroy_publisher(self._debug)
 
-    def begin(self, serialized: bytes) -> Pending | None:
+    def take(self, serialized: bytes) -> View | None:
         """None for a frame that cannot be used, which is published as a fault at once."""
-        start_s = time.monotonic()
+        self._start_s = time.monotonic()
         message = deserialize_message(serialized, self._images.kind)
-        stamp_ns = to_ns(message.header.stamp)
-        motion, watches = self._odometry.at(stamp_ns), self._pacer.is_due(stamp_ns)
-
-        def publish(observation: Observation) -> Observation:
-            now_ns = self._node.get_clock().now().nanoseconds
-            self._observations.publish(build.observation(message.header, observation, now_ns))
-            self._inference_s = time.monotonic() - start_s
-            self._output_rate.tick()
-            return observation
-
-        def finish(output: ModelOutput) -> Observation:
-            self._last = pending.finish(output)
-            self._ground = partial(self._perception.ground, self._last.size, lens)
-            if Reason.FAULT in self._last.scores:
-                self._fault.report("the model's output is not finite")
-            self._to_draw = (stamp_ns, image) if self._debug.get_subscription_count() else None
-            return publish(self._last)
-
+        self._header, stamp_ns = message.header, to_ns(message.header.stamp)
         try:
             image = self._images.pixels(message)
-            lens = self._info and read_lens(self._info)
-            pending = self._perception.begin(image, lens, motion, watches)
+            self._camera.own_lens = self._info and read_lens(self._info)
+            view = self._camera.view(image, stamp_ns, self._odometry.at(stamp_ns))
         except MetaTokenError as error:
             self._fault.report(f"{self._images.name}: {error}")
-            publish(self._last.voided(Reason.FAULT))
+            self.publish(self._last.voided(Reason.FAULT))
             return None
-        return Pending(pending.request, finish)
+        self._ground = view.ground
+        self._to_draw = (stamp_ns, image) if self._debug.get_subscription_count() else None
+        return view
+
+    def publish(self, observation: Observation) -> None:
+        """Of the frame last taken."""
+        self._last = observation
+        now_ns = self._node.get_clock().now().nanoseconds
+        self._observations.publish(build.observation(self._header, observation, now_ns))
+        self._inference_s = time.monotonic() - self._start_s
+        self._output_rate.tick()
+        if Reason.FAULT in observation.scores and not self._fault.text:
+            self._fault.report("the model's output is not finite")
 
     def status(self, dropped: int) -> Status:
         topic, silent_s = self._images.name, time.monotonic() - self._heard_s
         is_stale = silent_s > _SILENCE_S
-        horizon = self._last.horizon
+        horizon, config = self._last.horizon, self._camera.config
         values: dict[str, object] = {
             "topic": topic,
             "input_rate_hz": self._input_rate.hz,
@@ -120,28 +103,28 @@ class CameraFeed:
             "input_stale": is_stale,
             "horizon": horizon,
         }
-        ranges = ground.clear_ranges(self._camera.bonnet) if (ground := self._ground()) else {}
+        ranges = self._ground.clear_ranges(config.bonnet) if self._ground else {}
         values |= {f"clear_range_{who}": text for who, text in ranges.items()}
         silence = (
             f"no {self._images.kind.__name__} on {topic} for {silent_s:.0f} s" if is_stale else None
         )
         widened = None
-        if horizon is None and not self._camera.finds_horizon():
+        if horizon is None and not config.finds_horizon():
             cause = f"no calibration on {self._topics.info}"
-            if self._camera.pitch_deg is None:
+            if config.pitch_deg is None:
                 cause = "neither horizon nor pitch_deg is set"
             widened = f"{cause}, so the crop is widened"
         return Status(
-            self._name,
+            self._camera.name,
             values,
             silence or self._fault.text,
-            widened or self._perception.no_distances,
+            widened or self._camera.no_distances,
         )
 
     def _on_image(self, serialized: bytes) -> None:
         self._heard_s = time.monotonic()
         self._input_rate.tick()
-        self._on_frame(self._name, serialized)
+        self._on_frame(self._camera.name, serialized)
 
     def _on_info(self, info: CameraInfo) -> None:
         self._info = info

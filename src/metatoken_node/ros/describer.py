@@ -8,15 +8,15 @@ from metatoken_msgs import msg, srv
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
+from metatoken_node.camera.visibility import is_covered
+from metatoken_node.captions.describer import Describer
 from metatoken_node.config import CameraConfig
-from metatoken_node.describer import Describer
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.reading import to_ns
 from metatoken_node.messages.topics import Topics
 from metatoken_node.ros.images import ImageTopic
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import run
-from metatoken_node.scoring.visibility import is_covered
 
 # A tenth of a busy core. Any less, and a description would never end beside a busy detector.
 _NICENESS = 10

@@ -12,16 +12,14 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.topics import Topics
-from metatoken_node.perception import Perception
+from metatoken_node.pipeline import Pipeline
 from metatoken_node.recordings import open_recording
 from metatoken_node.ros.camera_feed import CameraFeed
 from metatoken_node.ros.diagnostics import Status, publish_diagnostics
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import run
-from metatoken_node.scheduling import NewestFrames
-from metatoken_node.scoring.questions import Watchlist
-from metatoken_node.temporal.pacing import Pacer
-from metatoken_node.vlm.model import VisionLanguageModel
+from metatoken_node.ros.scheduling import NewestFrames
+from metatoken_node.sources.models import Models
 
 
 class DetectorNode(LifecycleNode):
@@ -30,8 +28,8 @@ class DetectorNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("metatoken_detector", **NODE_OPTIONS)
         self._config = declare_config(self)
-        self._model: VisionLanguageModel | None = None
-        self._perceptions: dict[str, Perception] = {}
+        self._models: Models | None = None
+        self._pipeline: Pipeline | None = None
         self._feeds: dict[str, CameraFeed] = {}
         self._frames: NewestFrames[bytes] = NewestFrames()
         self._inference: threading.Thread | None = None
@@ -44,14 +42,10 @@ class DetectorNode(LifecycleNode):
 
     def on_configure(self, _state: Any) -> Any:
         try:
-            self._cameras = self._mounted_cameras()
-            self._model = model = VisionLanguageModel(self._config.model, len(self._cameras))
-            watchlist = Watchlist.of(model, self._config.watch)
-            self._perceptions = {
-                name: Perception(model, each, watchlist, name)
-                for name, each in self._cameras.items()
-            }
-            model.warm_up()
+            config = self._config.model_copy(update={"cameras": self._mounted_cameras()})
+            self._models = Models(config)
+            self._pipeline = Pipeline(config, self._models)
+            self._pipeline.warm_up()
         except Exception as error:  # rclpy would swallow it without a word.
             is_for_users = isinstance(error, MetaTokenError | OSError)
             self._failure = str(error) if is_for_users else traceback.format_exc()
@@ -63,19 +57,12 @@ class DetectorNode(LifecycleNode):
 
     def on_activate(self, _state: Any) -> Any:
         self._frames = NewestFrames()
+        cameras = self._pipeline.cameras if self._pipeline else {}
         self._feeds = {
-            name: CameraFeed(
-                self,
-                name,
-                self._cameras[name],
-                perception,
-                Pacer(self._config.watch.rate_hz),
-                self._frames.put,
-            )
-            for name, perception in self._perceptions.items()
+            name: CameraFeed(self, each, self._frames.put) for name, each in cameras.items()
         }
         self._inference = threading.Thread(
-            target=self._serve, args=[self._model], name="inference", daemon=True
+            target=self._serve, args=[self._pipeline], name="inference", daemon=True
         )
         self._inference.start()
         return TransitionCallbackReturn.SUCCESS
@@ -89,9 +76,9 @@ class DetectorNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, _state: Any) -> Any:
-        if self._model:
-            self._model.close()
-        self._model, self._perceptions = None, {}
+        if self._models:
+            self._models.close()
+        self._models = self._pipeline = None
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> Any:
@@ -114,18 +101,17 @@ class DetectorNode(LifecycleNode):
                 cameras[name] = cameras[name].model_copy(update={"odometry_topic": odometry})
         return cameras
 
-    def _serve(self, model: VisionLanguageModel) -> None:
+    def _serve(self, pipeline: Pipeline) -> None:
         try:
-            while frames := self._frames.take(model.batch):
+            while frames := self._frames.take(pipeline.batch):
                 # faulthandler waits on a C thread, so it fires even if the hang holds the GIL.
                 faulthandler.dump_traceback_later(
                     self._config.detector.inference_timeout_s, exit=True
                 )
-                begun = (self._feeds[name].begin(frame) for name, frame in frames.items())
-                if pending := list(filter(None, begun)):
-                    outputs = model.ask_all([each.request for each in pending])
-                    for each, output in zip(pending, outputs, strict=True):
-                        each.finish(output)
+                taken = (self._feeds[name].take(frame) for name, frame in frames.items())
+                views = list(filter(None, taken))
+                for view, observation in zip(views, pipeline.observe(views), strict=True):
+                    self._feeds[view.camera].publish(observation)
                 faulthandler.cancel_dump_traceback_later()
         except Exception:
             # The runtime's state is in doubt. A fresh process is safer than one that limps on.
@@ -134,9 +120,9 @@ class DetectorNode(LifecycleNode):
 
     def _statuses(self) -> Iterator[Status]:
         values: dict[str, object] = {}
-        if self._model:
-            values["execution_provider"] = self._model.encoder.provider
-            values["offloaded_layers"] = self._model.decoder.offloaded_layers
+        if self._models:
+            values["execution_provider"] = self._models.vlm.encoder.provider
+            values["offloaded_layers"] = self._models.vlm.decoder.offloaded_layers
         yield Status("model", values, self._failure, None if self._feeds else "not active")
         for name, feed in self._feeds.items():
             yield feed.status(self._frames.dropped[name])

@@ -10,8 +10,10 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from metatoken_node.camera.cells import nothing_seen
 from metatoken_node.config import CameraConfig, FilterConfig
-from metatoken_node.geometry.cells import nothing_seen
+from metatoken_node.fusion.filtering import Filtering, overruled
+from metatoken_node.fusion.watchdog import Watchdog
 from metatoken_node.messages.cloud import cloud_message
 from metatoken_node.messages.reading import read_observation, to_ns
 from metatoken_node.messages.topics import QUEUE, Topics
@@ -19,8 +21,6 @@ from metatoken_node.ros.diagnostics import Rate, RecentFault, Status, publish_di
 from metatoken_node.ros.messages import build
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import every, run
-from metatoken_node.temporal.filtering import Filtering, overruled
-from metatoken_node.temporal.watchdog import Watchdog
 from metatoken_node.types import FrameResult, Reason
 
 _CHECK_S = 0.02

@@ -6,8 +6,8 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from metatoken_node.config import Config
-from metatoken_node.documents import validated
-from metatoken_node.settings import Setting, flatten, nested
+from metatoken_node.ros.settings import Setting, flatten, nested
+from metatoken_node.system.documents import validated
 
 # Declaring whatever was passed lets the schema name a misspelt key, which ROS would ignore.
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}

@@ -11,7 +11,6 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import as_text
 from metatoken_node.messages.reading import to_ns
 from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.recordings import Frame, Selection, open_recording
@@ -19,6 +18,7 @@ from metatoken_node.recordings.encoding import image_message
 from metatoken_node.ros.messages import build
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import every, run
+from metatoken_node.system.files import as_text
 from metatoken_node.types import Pixels
 
 _TICK_S = 0.01

@@ -16,7 +16,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import as_text, discard_unfinished
+from metatoken_node.system.files import as_text, discard_unfinished
 
 _SHUTDOWN_S = 2.0
 

@@ -1,1 +1,1 @@
-"""From the model's outputs to a calibrated probability for each region."""
+"""LightGBM meta-models, and the file that every kind of bundle is kept in."""

@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from metatoken_node.config import ModelConfig
-from metatoken_node.documents import Document, validated
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import replacing
 from metatoken_node.shipped import CALIBRATION
-from metatoken_node.vlm.model import VisionLanguageModel
+from metatoken_node.system.documents import Document, validated
+from metatoken_node.system.files import replacing
 
 FORMAT_VERSION = 2
 LARGEST_BYTES = 64 << 20
@@ -49,18 +48,6 @@ class Binding(Document):
     merges: dict[int, int]
     layout: str
 
-    @classmethod
-    def of(cls, model: VisionLanguageModel, **changes: Any) -> "Binding":
-        return cls(
-            weights_sha256=model.store.weights_sha256,
-            prompt=model.config.prompt,
-            template=str(model.store.preset.template),
-            attention_layers=model.config.attention_layers,
-            patch_layers=model.store.patch_layers,
-            merges=model.store.merges,
-            layout=str(model.layout),
-        ).model_copy(update=changes)
-
 
 class Contents(Document):
     """How every manifest starts."""
@@ -83,6 +70,11 @@ class Contents(Document):
         return path
 
 
+def variant(config: ModelConfig) -> list[str]:
+    """What sets these settings apart from the preset's usual ones, in a shipped bundle's name."""
+    return ["tiles"] * (config.layout == "tiles") + ["unmerged"] * (not config.merge_patches)
+
+
 Schema = TypeVar("Schema", bound=Contents)
 
 
@@ -100,14 +92,14 @@ def write_archive(path: Path, manifest: Contents, trees: Mapping[str, str], arra
 
 @contextmanager
 def read_archive(
-    path: Path, schema: type[Schema], binding: Binding
+    path: Path, schema: type[Schema]
 ) -> Iterator[tuple[Schema, dict[str, str], Arrays]]:
-    """Refuses one that was not fitted for `binding`, or that lacks a part which the block reads."""
+    """Refuses one that lacks a part which the block reads, or that the block finds unsound."""
     try:
         with ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
                 raise MetaTokenError(f"{path}: unpacks to over {LARGEST_BYTES >> 20} MB")
-            manifest = _manifest(json.loads(archive.read(_MANIFEST)), schema, binding, path)
+            manifest = _manifest(json.loads(archive.read(_MANIFEST)), schema, path)
             names = (name for name in archive.namelist() if name.startswith(_TREES))
             trees = {Path(name).stem: archive.read(name).decode() for name in names}
             arrays = safetensors.numpy.load(archive.read(_ARRAYS))
@@ -121,22 +113,25 @@ def read_archive(
         raise MetaTokenError(f"{path}: not a whole calibration bundle ({cause})") from None
 
 
-def _manifest(content: Any, schema: type[Schema], binding: Binding, path: Path) -> Schema:
+def _manifest(content: Any, schema: type[Schema], path: Path) -> Schema:
     if (version := content["format_version"]) not in range(1, FORMAT_VERSION + 1):
         raise MetaTokenError(
             f"{path}: has bundle format {version}; this release reads up to {FORMAT_VERSION}"
         )
     if content["kind"] != (kind := schema.model_fields["kind"].default):
         raise MetaTokenError(f"{path}: is a bundle for {content['kind']}, not for {kind}")
-    manifest = validated(schema, content, path)
+    return validated(schema, content, path)
+
+
+def check_binding(path: Path, fitted_for: Document | None, binding: Document, command: str) -> None:
+    """`command` is the one that fits such a bundle."""
     differences = [
         f"{name} is {getattr(binding, name)!r}, but was {fitted!r}"
-        for name, fitted in manifest.binding
+        for name, fitted in fitted_for or ()
         if fitted != getattr(binding, name)
     ]
     if differences:
         raise MetaTokenError(
             f"{path} was fitted for other settings: {'; '.join(differences)}. "
-            f"Restore them, or fit a bundle with `metatoken {schema.COMMAND}`"
+            f"Restore them, or fit a bundle with `metatoken {command}`"
         )
-    return manifest

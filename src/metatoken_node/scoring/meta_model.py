@@ -1,4 +1,4 @@
-"""The LightGBM meta-model, and the features that it reads."""
+"""The LightGBM meta-model."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -6,39 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 from scipy.special import expit
 
-from metatoken_node.scoring.features import answer_features
 from metatoken_node.scoring.trees import load_trees
-from metatoken_node.types import Numbers, Region
-from metatoken_node.vlm.decoder import Prediction
+from metatoken_node.types import Numbers
 
 Features = Mapping[str, float]
 
-REPLY_FEATURES = ("is_far", "yes_margin", "L", "V", "E", "M")
-"""Beside attention, whose names depend on the model."""
-CELL_FEATURES = ("is_far", "yes_margin", "cell_width", "cell_height")
 _LEADING_CAUSES = 4
-
-
-def reply_features(prediction: Prediction, yes_margin: float, region: Region) -> dict[str, float]:
-    """All that the meta-model knows of a region, apart from its visual evidence."""
-    return {
-        "is_far": float(region.band == "far"),
-        "yes_margin": yes_margin,
-        **answer_features(prediction.logits, prediction.image_attention),
-    }
-
-
-def cell_features(
-    cell: Region, asked: Sequence[Region], replies: Sequence[Features]
-) -> dict[str, float]:
-    """As `reply_features`, from the region asked about that holds most of the cell."""
-    parent = max(range(len(asked)), key=lambda index: cell.box.overlap(asked[index].box))
-    return {
-        "is_far": float(cell.band == "far"),
-        "yes_margin": replies[parent]["yes_margin"],
-        "cell_width": cell.box.width / asked[parent].box.width,
-        "cell_height": cell.box.height / asked[parent].box.height,
-    }
 
 
 def as_table(rows: Sequence[Features], names: Sequence[str]) -> Numbers:

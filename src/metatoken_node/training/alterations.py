@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from metatoken_node.geometry.mosaic import resized
-from metatoken_node.labels import SMALLEST_SHARE, Label
+from metatoken_node.camera.labels import SMALLEST_SHARE, Label
+from metatoken_node.camera.mosaic import resized
 from metatoken_node.types import Box, Pixels
 
 

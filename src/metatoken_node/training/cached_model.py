@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from metatoken_node.files import built_once, cache_folder
-from metatoken_node.geometry.mosaic import TOKEN_PX, Layout
-from metatoken_node.network import Network
+from metatoken_node.camera.mosaic import TOKEN_PX, Layout
+from metatoken_node.sources.models import Models
+from metatoken_node.sources.vlm.decoder import Prediction
+from metatoken_node.sources.vlm.model import ModelOutput, Request, VisionLanguageModel
+from metatoken_node.sources.vlm.network import Network
+from metatoken_node.system.files import built_once, cache_folder
 from metatoken_node.types import Floats, Pixels
-from metatoken_node.vlm.decoder import Prediction
-from metatoken_node.vlm.model import ModelOutput, Request, VisionLanguageModel
 
 _FORMAT = 2
 
@@ -71,6 +72,11 @@ class CachedModel(VisionLanguageModel):
     ) -> list[ModelOutput]:
         """Further questions are not asked."""
         return [_load_output(self.path(each.mosaic, layout), each.head) for each in requests]
+
+
+class CachedModels(Models):
+    VLM = CachedModel
+    vlm: CachedModel
 
 
 def _load_output(path: Path, head: Network | None) -> ModelOutput:

@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from metatoken_node.camera.mosaic import Layout
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.mosaic import Layout
-from metatoken_node.scoring.bundle import (
-    REGIONS,
+from metatoken_node.fusion.bundle import (
     Budget,
     Bundle,
     Fit,
 )
+from metatoken_node.fusion.reading import REGIONS
 from metatoken_node.scoring.meta_model import as_table
-from metatoken_node.scoring.scorer import Scorer
 from metatoken_node.training import meta_fit
 from metatoken_node.training.fitting import FEWEST_OF_A_KIND, check_folds
 from metatoken_node.training.samples import Sample
@@ -51,8 +50,8 @@ def recalibrate(
     base: Bundle, samples: Sequence[Sample], layout: Layout, miss_budget: float
 ) -> tuple[Bundle, Judged, Judged]:
     """The new bundle; then these frames as `base` judges them, and as it does, out of fold."""
-    scorer, needed = Scorer(base, layout), drives_for_guarantee(miss_budget)
-    tables, groups = read_rows(scorer, samples), np.array([each.group for each in samples])
+    needed = drives_for_guarantee(miss_budget)
+    tables, groups = read_rows(base, samples, layout), np.array([each.group for each in samples])
     regions = tables[REGIONS]
     if min(regions.truth.sum(), (~regions.truth).sum()) < FEWEST_OF_A_KIND:
         raise MetaTokenError(
@@ -61,7 +60,7 @@ def recalibrate(
         )
     refits = {}
     for name, old in base.manifest.fits.items():
-        rows, model = tables.get(name, regions), scorer.meta_model(name)
+        rows, model = tables.get(name, regions), base.meta_models[name]
         log_odds = model.log_odds(as_table(rows.features, model.names))
         drives, folds = groups[rows.samples], check_folds(groups)[rows.samples]
         refits[name] = Refit(old, log_odds, rows.truth, rows.bands, drives, folds, miss_budget)

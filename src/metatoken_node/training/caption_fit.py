@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.linear_model import Ridge
 
+from metatoken_node.camera.overlap import covered
 from metatoken_node.captions.bundle import (
     GENERAL,
     KNOWN,
@@ -19,10 +20,9 @@ from metatoken_node.captions.bundle import (
     by_category,
 )
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.overlap import covered
 from metatoken_node.scoring.archive import Binding
-from metatoken_node.scoring.features import fit_co_occurrence
 from metatoken_node.scoring.meta_model import Features, as_table
+from metatoken_node.sources.vlm.metatoken import fit_co_occurrence
 from metatoken_node.training import meta_fit
 from metatoken_node.training.caption_corpus import Captioned
 from metatoken_node.training.fitting import FEWEST_OF_A_KIND, MOST_FOLDS

@@ -7,14 +7,14 @@ from functools import partial
 import cv2
 import numpy as np
 
-from metatoken_node.geometry.mosaic import resized
-from metatoken_node.geometry.regions import FAR_ABOVE_HORIZON, FAR_BELOW_HORIZON, Framing
-from metatoken_node.labels import Label
+from metatoken_node.camera.labels import Label
+from metatoken_node.camera.mosaic import resized
+from metatoken_node.camera.regions import FAR_ABOVE_HORIZON, FAR_BELOW_HORIZON, Framing
 from metatoken_node.recordings import Frame
 from metatoken_node.recordings.coco import CocoEntry
 from metatoken_node.training.alterations import blank_canvas, paste, relit, weathered
 from metatoken_node.training.labels import Drive
-from metatoken_node.training.views import PlannedView, View, reframed
+from metatoken_node.training.scenes import PlannedScene, Scene, reframed
 from metatoken_node.types import Box, Pixels
 
 _PHOTO_GROUPS = 20
@@ -25,7 +25,7 @@ _FRAMES_A_STAGING = 3
 _CUT_OUT_HEIGHT_PX = 96
 
 
-def photo_views(photos: Sequence[CocoEntry], variations: int) -> Iterator[PlannedView]:
+def photo_scenes(photos: Sequence[CocoEntry], variations: int) -> Iterator[PlannedScene]:
     """Each photo appears `variations` times beside another of its group, and on their walls."""
     for group in range(_PHOTO_GROUPS):
         members, name = photos[group::_PHOTO_GROUPS], f"photos {group}"
@@ -34,14 +34,14 @@ def photo_views(photos: Sequence[CocoEntry], variations: int) -> Iterator[Planne
             for left, right in zip(order[::2], np.roll(order, -1)[::2], strict=True):
                 pair = members[left], members[right]
                 seed = zlib.crc32(f"{pair[0].record.id} {index}".encode())
-                yield PlannedView(name, "made", partial(_pair, pair, seed))
+                yield PlannedScene(name, "made", partial(_pair, pair, seed))
         for index in range(len(members) * variations // _PHOTOS_A_WALL):
-            yield PlannedView(name, "made", partial(_wall, members, 1000 * index + group))
+            yield PlannedScene(name, "made", partial(_wall, members, 1000 * index + group))
 
 
-def staged_views(
+def staged_scenes(
     drive: Drive, photos: Sequence[CocoEntry], variations: int
-) -> Iterator[PlannedView]:
+) -> Iterator[PlannedScene]:
     """A drive's frames in bad weather, with people from the photos standing in them."""
     standing = [
         (photo, each.box) for photo in photos for each in photo.labels or () if _stands(photo, each)
@@ -50,11 +50,11 @@ def staged_views(
     for number, frame in enumerate(drive.labelled_frames() if standing and variations else ()):
         while index * _FRAMES_A_STAGING // variations == number:
             seed = zlib.crc32(f"{drive.name} staged {index}".encode())
-            yield PlannedView(drive.name, "made", partial(_staged, frame, drive, standing, seed))
+            yield PlannedScene(drive.name, "made", partial(_staged, frame, drive, standing, seed))
             index += 1
 
 
-def _pair(pair: Sequence[CocoEntry], seed: int) -> View:
+def _pair(pair: Sequence[CocoEntry], seed: int) -> Scene:
     """Two photos side by side, each filling a far region and the close one below it."""
     random = np.random.default_rng(seed)
     canvas = blank_canvas(random, random.uniform(1.4, 1.8))
@@ -72,10 +72,10 @@ def _pair(pair: Sequence[CocoEntry], seed: int) -> View:
         down = random.uniform(0.4, 1) * (whole.height - half.height * scale)
         crop = Box(left, down, left + half.width * scale, down + half.height * scale)
         labels += paste(image, _labels(photo), crop, canvas, half, random)
-    return View(relit(canvas, random), labels, Framing.level(horizon))
+    return Scene(relit(canvas, random), labels, Framing.level(horizon))
 
 
-def _wall(photos: Sequence[CocoEntry], seed: int) -> View:
+def _wall(photos: Sequence[CocoEntry], seed: int) -> Scene:
     """Two rows of whole photos, which brings their people and cars down to a street's scale."""
     random = np.random.default_rng(seed)
     canvas = blank_canvas(random, random.uniform(1.4, 1.8))
@@ -95,22 +95,22 @@ def _wall(photos: Sequence[CocoEntry], seed: int) -> View:
             target = Box(left, upper, right, lower)
             labels += paste(image, _labels(photo), crop, canvas, target, random)
             left = right
-    return View(relit(weathered(canvas, random), random), labels, Framing.level(horizon))
+    return Scene(relit(weathered(canvas, random), random), labels, Framing.level(horizon))
 
 
 def _staged(
     frame: Frame, drive: Drive, standing: Sequence[tuple[CocoEntry, Box]], seed: int
-) -> View:
+) -> Scene:
     random = np.random.default_rng(seed)
-    view = reframed(frame, drive, random)
-    canvas, labels = view.image, list(view.labels)
+    scene = reframed(frame, drive, random)
+    canvas, labels = scene.image, list(scene.labels)
     height, width = canvas.shape[:2]
     for _ in range(random.integers(5)):
         photo, source = standing[int(random.integers(len(standing)))]
         tall = round(height * np.exp(random.uniform(np.log(0.05), np.log(0.35))))
         wide = max(round(tall * source.width / source.height), 2)
         # From a bonnet camera heads are at the horizon, and from a roof camera below it.
-        head = (view.framing.horizon or 0.5) * height + tall * random.uniform(-0.3, 0.4)
+        head = (scene.framing.horizon or 0.5) * height + tall * random.uniform(-0.3, 0.4)
         top, left = int(np.clip(head, 0, height - tall)), int(random.integers(width - wide))
         box = Box(left, top, left + wide, top + tall)
         if not any(box.overlap(other.box) for other in labels):
@@ -119,7 +119,7 @@ def _staged(
             person = cut_out[..., :3] * min(behind.mean() / 128 + 0.25, 1)
             behind[:] = person * opacity + behind * (1 - opacity)
             labels.append(Label(box, True))
-    return View(relit(weathered(canvas, random), random), tuple(labels), view.framing)
+    return Scene(relit(weathered(canvas, random), random), tuple(labels), scene.framing)
 
 
 def _cut_out(image: Pixels, box: Box) -> Pixels:

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from metatoken_node.camera.mosaic import Layout
+from metatoken_node.camera.overlap import covered, iou
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.mosaic import Layout
-from metatoken_node.geometry.overlap import covered, iou
-from metatoken_node.network import Network
-from metatoken_node.scoring import boxes
-from metatoken_node.scoring.bundle import BOXES
-from metatoken_node.scoring.evidence import Evidence, EvidenceHead
-from metatoken_node.scoring.scorer import Reading
+from metatoken_node.fusion.reading import BOXES, Reading
+from metatoken_node.sources.vlm import patch_boxes as boxes
+from metatoken_node.sources.vlm.network import Network
+from metatoken_node.sources.vlm.patches import EvidenceHead, Patches
 from metatoken_node.training.cached_model import load_patches
 from metatoken_node.training.meta_fit import cross_fit
 from metatoken_node.training.network_fit import fit_network
@@ -65,10 +64,11 @@ def fit_evidence(
     ]
     edges = np.concatenate([each.edges for each in lessons])
     refiner = fit_network(np.concatenate(around), edges, epochs=25, decay=0.01)
-    found = [
-        Evidence.of(own, refiner, each.regions, layout)
+    seen = [
+        each.with_patches(own, refiner, layout).vlm
         for own, each in zip(guesses, samples, strict=True)
     ]
+    found = [each.patches for each in seen if each.patches]
 
     counts = [len(each.boxes) for each in found]
     truth = np.concatenate(
@@ -77,16 +77,14 @@ def fit_evidence(
     table = np.concatenate([each.box_features for each in found])
     trees, logits = cross_fit(table, truth, boxes.BOX_FEATURES, np.repeat(folds, counts), BOXES)
     readings = [
-        Reading(sample.regions, sample.height_px, sample.replies, evidence, own)
-        for sample, evidence, own in zip(
-            samples, found, np.split(logits, np.cumsum(counts)[:-1]), strict=True
-        )
+        Reading(each.crop, each, own)
+        for each, own in zip(seen, np.split(logits, np.cumsum(counts)[:-1]), strict=True)
     ]
     return EvidenceHead(networks[None], refiner), trees, readings
 
 
 def _lesson(sample: Sample, layout: Layout, seed: int) -> _Lesson:
-    random, places = np.random.default_rng(seed), layout.patch_boxes(sample.regions)
+    random, places = np.random.default_rng(seed), layout.patch_boxes(sample.crop.quadrants)
     is_background = np.ones(len(places), bool)
     on_pedestrian, on_edges = np.zeros((2, len(places)), bool)
     edges = np.zeros((len(places), 4), np.float32)
@@ -131,7 +129,7 @@ def _fit_patches(lessons: Sequence[_Lesson]) -> Network:
     )
 
 
-def _matches(evidence: Evidence, sample: Sample) -> Numbers:
+def _matches(evidence: Patches, sample: Sample) -> Numbers:
     """For each box, 1 if it is a pedestrian's best, NaN if it is on someone unscored, else 0."""
     truth = np.zeros(len(evidence.boxes))
     for label in sorted(sample.labels, key=lambda each: each.is_pedestrian):

@@ -8,22 +8,19 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.model_selection import StratifiedGroupKFold
 
+from metatoken_node.camera.labels import region_label
+from metatoken_node.camera.mosaic import Layout
+from metatoken_node.camera.regions import BANDS
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.mosaic import Layout
-from metatoken_node.geometry.regions import BANDS
-from metatoken_node.labels import region_label
-from metatoken_node.scoring.archive import Binding
-from metatoken_node.scoring.bundle import (
-    BOXES,
-    CELLS,
-    REGIONS,
+from metatoken_node.fusion.bundle import (
     Budget,
     Bundle,
     Fit,
     Manifest,
 )
+from metatoken_node.fusion.reading import BOXES, CELLS, REGIONS, Reading
+from metatoken_node.scoring.archive import Binding
 from metatoken_node.scoring.meta_model import as_table
-from metatoken_node.scoring.scorer import Reading, Scorer
 from metatoken_node.training import meta_fit
 from metatoken_node.training.evidence_fit import fit_evidence
 from metatoken_node.training.samples import Sample
@@ -69,9 +66,7 @@ def fit_bundle(
         head, trees[BOXES], readings = fit_evidence(samples, folds.tolist(), layout)
     else:
         head, no_boxes = None, np.empty(0)
-        readings = [
-            Reading(each.regions, each.height_px, each.replies, None, no_boxes) for each in samples
-        ]
+        readings = [Reading(each.crop, each.vlm, no_boxes) for each in samples]
     tables, kinds = scored_rows(samples, readings), np.array([each.kind for each in samples])
     for name, reads in _READS.items():
         if name == "evidence" and not head:
@@ -98,11 +93,10 @@ def fit_bundle(
         Manifest(binding=binding, answer_prior=prior, fits=fits, miss_budget=budget), trees, head
     )
 
-    scorer = Scorer(bundle, layout)
-    checked, measured = read_rows(scorer, checks), {}
+    checked, measured = read_rows(bundle, checks, layout), {}
     for name, fit in dict(fits).items():
         rows, more = (each.get(name, each[REGIONS]) for each in (tables, checked))
-        p = np.append(scores[name], scorer.meta_model(name).probabilities(more.features))
+        p = np.append(scores[name], bundle.meta_models[name].probabilities(more.features))
         truth, bands = np.append(rows.truth, more.truth), np.append(rows.bands, more.bands)
         kind = np.append(kinds[rows.samples], ["recorded"] * len(more.truth))
         drives = np.array([each.group for each in (*samples, *checks)])
@@ -154,10 +148,9 @@ def _on_road(truth: Flags, kinds: NDArray[np.str_], among: Flags) -> Flags:
 
 def _check_enough(samples: Sequence[Sample], folds: NDArray[np.int_]) -> None:
     scored = [
-        (region_label(region, sample.labels, sample.height_px), region.band, fold)
+        (region_label(region, sample.labels, sample.crop.size[1]), region.band, fold)
         for sample, fold in zip(samples, folds, strict=True)
-        for region in sample.regions
-        if region not in sample.unseen
+        for region in sample.quadrants
     ]
     for value, kind in ((True, "with"), (False, "without")):
         for band in BANDS:

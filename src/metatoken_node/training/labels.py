@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from metatoken_node.camera.lens import Lens
+from metatoken_node.camera.view import Camera
 from metatoken_node.config import CameraConfig
-from metatoken_node.errors import MetaTokenError, naming
-from metatoken_node.geometry.camera import Lens, frame_camera
-from metatoken_node.geometry.regions import Framing, check_frame_size
+from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings import Frame, Recording, open_recordings
 from metatoken_node.recordings.calibration import configured_lens
-from metatoken_node.types import Pixels
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,9 @@ class Drive:
     def labelled_frames(self) -> Iterator[Frame]:
         return (frame for frame in self.recording if frame.labels is not None)
 
-    def framing(self, image: Pixels) -> Framing:
-        with naming(self.recording.path):
-            check_frame_size(*image.shape[1::-1])
-            return frame_camera(self.camera, self.lens, *image.shape[1::-1])
+    @cached_property
+    def viewer(self) -> Camera:
+        return Camera(self.name, self.camera, self.lens)
 
 
 def read_drives(

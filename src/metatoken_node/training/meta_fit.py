@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from sklearn.metrics import roc_curve
 
-from metatoken_node.scoring.bundle import BOXES
+from metatoken_node.fusion.reading import BOXES
 from metatoken_node.types import Flags, Numbers
 
 TREES = 300

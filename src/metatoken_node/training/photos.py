@@ -9,10 +9,10 @@ from typing import Literal
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from metatoken_node.documents import read_json
 from metatoken_node.errors import CorruptImageError, MetaTokenError
-from metatoken_node.files import as_text, child_named
 from metatoken_node.recordings.coco import CocoEntry, find_labels, read_coco
+from metatoken_node.system.documents import read_json
+from metatoken_node.system.files import as_text, child_named
 from metatoken_node.types import Pixels
 
 _log = logging.getLogger(__name__)

@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from metatoken_node.camera.mosaic import resized
 from metatoken_node.config import CameraConfig
-from metatoken_node.documents import write_yaml
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.geometry.mosaic import resized
 from metatoken_node.recordings import Recording, Selection
 from metatoken_node.recordings.camera_files import camera_info_document
 from metatoken_node.recordings.folder import CAMERA_FILE, DESCRIPTION_FILE
-from metatoken_node.training.views import FRAME_SPACING_NS
+from metatoken_node.system.documents import write_yaml
+from metatoken_node.training.scenes import FRAME_SPACING_NS
 from metatoken_node.types import Pedestrian, Pixels
 
 LABELS = "labels.json"

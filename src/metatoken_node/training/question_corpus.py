@@ -11,23 +11,23 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator
 
-from metatoken_node.documents import read_lines, validated
+from metatoken_node.camera.mosaic import brightened
+from metatoken_node.camera.regions import REGION_BANDS
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import child_named, visible_children
-from metatoken_node.geometry.mosaic import brightened
-from metatoken_node.geometry.regions import REGION_BANDS
 from metatoken_node.recordings.coco import CocoEntry
 from metatoken_node.scoring.meta_model import Features
-from metatoken_node.scoring.questions import (
+from metatoken_node.sources.vlm.model import VisionLanguageModel
+from metatoken_node.sources.vlm.questions import (
     blank_margins,
     question_about,
     question_features,
     with_article,
 )
+from metatoken_node.system.documents import read_lines, validated
+from metatoken_node.system.files import child_named, visible_children
 from metatoken_node.training.cached_model import cached_output
 from metatoken_node.training.photos import readable
 from metatoken_node.types import Box, Pixels, Region
-from metatoken_node.vlm.model import VisionLanguageModel
 
 _MOST_PRESENT = 3
 _FAR_SHARE = 0.6

@@ -8,7 +8,7 @@ import numpy as np
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.scoring.archive import Binding
 from metatoken_node.scoring.meta_model import Features, as_table
-from metatoken_node.scoring.questions import QuestionManifest
+from metatoken_node.sources.vlm.questions import QuestionManifest
 from metatoken_node.training import meta_fit
 from metatoken_node.training.fitting import MOST_FOLDS
 from metatoken_node.training.question_corpus import Question

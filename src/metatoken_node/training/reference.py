@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from metatoken_node.camera.mosaic import resized
 from metatoken_node.errors import MetaTokenError, needing_extra
-from metatoken_node.files import built_once, cache_folder
-from metatoken_node.geometry.mosaic import resized
+from metatoken_node.system.files import built_once, cache_folder
 from metatoken_node.types import Box, Pedestrian, Pixels
 
 with needing_extra("reference", "DETR"):

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from metatoken_node.geometry.cells import cell, grid
-from metatoken_node.labels import region_label
-from metatoken_node.scoring.bundle import CELLS, REGIONS
+from metatoken_node.camera.labels import region_label
+from metatoken_node.camera.mosaic import Layout
+from metatoken_node.fusion.bundle import Bundle
+from metatoken_node.fusion.reading import CELLS, REGIONS, Reading
 from metatoken_node.scoring.meta_model import Features
-from metatoken_node.scoring.scorer import Reading, Scorer
 from metatoken_node.training.cached_model import load_patches
 from metatoken_node.training.samples import Sample
-from metatoken_node.types import Box, Flags, Region
-
-_RANDOM_CELLS = 5
+from metatoken_node.types import Flags
 
 
 @dataclass(frozen=True)
@@ -28,15 +26,13 @@ class Rows:
 
 
 def scored_rows(samples: Sequence[Sample], readings: Sequence[Reading]) -> dict[str, Rows]:
-    """Those of the four regions, and those of cells."""
+    """Those of the quadrants, and those of cells."""
     found: dict[str, list[tuple[Features, bool, str, int]]] = {REGIONS: [], CELLS: []}
     for index, (sample, reading) in enumerate(zip(samples, readings, strict=True)):
-        for kind, regions in ((REGIONS, sample.regions), (CELLS, _cells(sample, index))):
-            for region, row in zip(regions, reading.rows(regions), strict=True):
-                truth = region_label(region, sample.labels, sample.height_px)
-                if truth is not None and not any(
-                    each.box.overlap(region.box) for each in sample.unseen
-                ):
+        for kind, regions in ((REGIONS, sample.quadrants), (CELLS, sample.cells)):
+            for region, row in zip(regions, reading.rows(regions, kind), strict=True):
+                truth = region_label(region, sample.labels, sample.crop.size[1])
+                if truth is not None and not reading.is_refused(region):
                     found[kind].append((row, truth, region.band, index))
     return {
         kind: Rows(
@@ -50,22 +46,11 @@ def scored_rows(samples: Sequence[Sample], readings: Sequence[Reading]) -> dict[
     }
 
 
-def read_rows(scorer: Scorer, samples: Sequence[Sample]) -> dict[str, Rows]:
+def read_rows(bundle: Bundle, samples: Sequence[Sample], layout: Layout) -> dict[str, Rows]:
     readings = []
-    for each in samples:
-        patches = load_patches(each.outputs)
-        guesses = scorer.guesser(patches) if scorer.guesser else patches
-        readings.append(scorer.read(guesses, each.replies, each.regions, each.height_px))
+    for sample in samples:
+        if head := bundle.evidence:
+            guesses = head.guesser(load_patches(sample.outputs))
+            sample = sample.with_patches(guesses, head.refiner, layout)
+        readings.append(Reading.of(sample.vlm, bundle.meta_models))
     return scored_rows(samples, readings)
-
-
-def _cells(sample: Sample, seed: int) -> list[Region]:
-    """Rectangles of any size, as users may draw them, and the grid on a recorded frame."""
-    random, asked = np.random.default_rng(seed), sample.regions
-    crop = Box(*asked[0].box[:2], *asked[-1].box[2:])
-    cells = list(grid(asked)) if sample.kind == "recorded" else []
-    for _ in range(_RANDOM_CELLS):
-        size = np.exp(random.uniform(np.log([0.08, 0.15]), 0)) * (crop.width, crop.height)
-        corner = crop[:2] + random.random(2) * ((crop.width, crop.height) - size)
-        cells.append(cell("", Box(*corner, *(corner + size)), asked))
-    return cells

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from metatoken_node.labels import region_label
+from metatoken_node.camera.labels import region_label
 from metatoken_node.outputs.jsonl import frame_record
 from metatoken_node.outputs.lines import LineFile
 from metatoken_node.outputs.report import pictures

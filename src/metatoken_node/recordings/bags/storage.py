@@ -13,9 +13,7 @@ from pydantic import BaseModel
 from rosbags import rosbag1
 from rosbags.rosbag2.storage_mcap import McapReader
 
-from metatoken_node.documents import read_yaml
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.files import child_named, visible_children
 from metatoken_node.recordings.bags import mcap, ros1, sqlite
 from metatoken_node.recordings.bags.records import (
     ZSTD_MAGIC,
@@ -25,6 +23,8 @@ from metatoken_node.recordings.bags.records import (
     read_up_to,
     unpacking,
 )
+from metatoken_node.system.documents import read_yaml
+from metatoken_node.system.files import child_named, visible_children
 
 _STORAGE = re.compile(r"(.*?)(_\d+)?\.(mcap|db3)(\.zstd?)?", re.IGNORECASE)
 _COPY_BYTES = 1 << 24

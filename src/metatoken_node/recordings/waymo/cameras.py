@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from metatoken_node.documents import validated
+from metatoken_node.camera.labels import Label
+from metatoken_node.camera.lens import Lens
 from metatoken_node.errors import MetaTokenError, naming
-from metatoken_node.geometry.camera import Lens
-from metatoken_node.labels import Label
 from metatoken_node.recordings.frames import Description
+from metatoken_node.system.documents import validated
 from metatoken_node.types import Box
 
 _NAMES = "FRONT FRONT_LEFT FRONT_RIGHT SIDE_LEFT SIDE_RIGHT REAR_LEFT REAR REAR_RIGHT"

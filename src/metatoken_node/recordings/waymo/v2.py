@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from metatoken_node.camera.labels import Label
 from metatoken_node.errors import MetaTokenError, needing_extra
-from metatoken_node.files import as_text, child_named
-from metatoken_node.labels import Label
 from metatoken_node.recordings.frames import LATEST_NS, Frame, Recording
 from metatoken_node.recordings.images import read_stored
 from metatoken_node.recordings.waymo.cameras import (
@@ -19,6 +18,7 @@ from metatoken_node.recordings.waymo.cameras import (
     choose_camera,
     describe,
 )
+from metatoken_node.system.files import as_text, child_named
 
 with needing_extra("waymo", "Waymo v2"):
     import pyarrow

@@ -1,0 +1,94 @@
+"""One frame as every source is shown it: upright, with its regions and what can be seen of them."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from metatoken_node.camera.cells import chosen_regions
+from metatoken_node.camera.ground import Ground, why_no_distances
+from metatoken_node.camera.lens import Lens, frame_camera
+from metatoken_node.camera.mosaic import MOSAIC
+from metatoken_node.camera.regions import Crop, Framing, check_image
+from metatoken_node.camera.visibility import is_blind, is_covered
+from metatoken_node.config import CameraConfig, RegionChoice
+from metatoken_node.types import Box, Motion, Pixels, Region
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class View:
+    image: Pixels
+    """Upright RGB, (height, width, 3). All that follows is in its pixels."""
+    framing: Framing
+    choice: RegionChoice = "quadrants"
+    camera: str = ""
+    stamp_ns: int = 0
+    ground: Ground | None = None
+    motion: Motion | None = None
+
+    @cached_property
+    def recorded_image(self) -> Pixels:
+        return _turned(self.image) if self.framing.upside_down else self.image
+
+    @cached_property
+    def crop(self) -> Crop:
+        return self.framing.crop(self.image.shape[1], self.image.shape[0])
+
+    @cached_property
+    def regions(self) -> tuple[Region, ...]:
+        """Those that get a verdict."""
+        return chosen_regions(self.choice, self.crop.quadrants, len(self.image))
+
+    @cached_property
+    def mosaic(self) -> Pixels:
+        return MOSAIC.compose(self.image, self.crop.quadrants)
+
+    @cached_property
+    def blind(self) -> tuple[Region, ...]:
+        """The quadrants that the camera cannot see."""
+        return tuple(each for each in self.crop.quadrants if is_blind(self.mosaic, each))
+
+    def sees(self, region: Region) -> bool:
+        if any(each.box.overlap(region.box) for each in self.blind):
+            return False
+        return region in self.crop.quadrants or not is_covered(self.image[region.box.window()])
+
+    def as_recorded(self, box: Box) -> Box:
+        """In the pixels of the image as the camera gave it; and the other way round."""
+        return box.turned(*self.crop.size) if self.framing.upside_down else box
+
+
+class Camera:
+    """Makes views of one camera's frames."""
+
+    def __init__(self, name: str, config: CameraConfig, configured_lens: Lens | None) -> None:
+        self.name, self.config, self._configured_lens = name, config, configured_lens
+        self.own_lens: Lens | None = None
+        """The calibration that the camera or its recording gives. A configured one overrides it."""
+        self.no_distances: str | None = None
+        """Why the last view had none, though the settings ask for them."""
+
+    @property
+    def lens(self) -> Lens | None:
+        return self._configured_lens or self.own_lens
+
+    def view(self, image: Pixels, stamp_ns: int, motion: Motion | None = None) -> View:
+        """Refuses an image that does not suit the settings, before any model runs."""
+        check_image(image)
+        config, size = self.config, (image.shape[1], image.shape[0])
+        framing, ground = frame_camera(config, self.lens, *size), Ground.of(config, self.lens, size)
+        if (why := why_no_distances(config, self.lens, size)) and why != self.no_distances:
+            _log.warning("%s", why)
+        self.no_distances = why
+        upright = _turned(image) if config.upside_down else image
+        view = View(upright, framing, config.regions, self.name, stamp_ns, ground, motion)
+        _ = view.regions, view.blind
+        return view
+
+
+def _turned(image: Pixels) -> Pixels:
+    return np.asarray(cv2.flip(image, -1))

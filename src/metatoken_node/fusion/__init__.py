@@ -1,0 +1,1 @@
+"""From the sources' evidence and the time to verdicts."""

@@ -1,1 +1,0 @@
-"""Where the regions lie in a frame, and in the encoder's mosaic."""

@@ -1,0 +1,50 @@
+"""What one source made of one view, and what makes a source."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from metatoken_node.camera.regions import Crop
+from metatoken_node.camera.view import View
+from metatoken_node.config import SourceName
+from metatoken_node.sources.vlm.patches import Patches
+from metatoken_node.types import Boxes, Numbers, Sighting
+
+
+class Reply(NamedTuple):
+    """The language model's, about one quadrant."""
+
+    features: Mapping[str, float]
+    p_yes_or_no: float
+    is_refusal: bool
+    """Whether the likeliest reply begins with neither."""
+
+
+class Objects(NamedTuple):
+    """A conventional detector's, in the upright picture."""
+
+    boxes: Boxes
+    chances: Mapping[str, Numbers]
+    """By class, the probability for each box."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Plain values with no pixels, so that it can come late, and from another process."""
+
+    source: SourceName
+    stamp_ns: int
+    crop: Crop
+    fault: str | None = None
+    """Why there is nothing else."""
+    objects: Objects | None = None
+    replies: tuple[Reply, ...] = ()
+    patches: Patches | None = None
+    sightings: tuple[Sighting, ...] = ()
+
+
+class Source(Protocol):
+    name: SourceName
+
+    def observe(self, views: Sequence[View]) -> list[Evidence]:
+        """The views are of different cameras, and may share one pass."""

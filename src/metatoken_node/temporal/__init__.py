@@ -1,1 +1,0 @@
-"""From observations and the time to verdicts."""

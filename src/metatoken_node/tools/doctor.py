@@ -1,0 +1,119 @@
+"""Check that a board can run the node, and say what to fix."""
+
+import importlib.metadata
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from metatoken_node.config import Config
+from metatoken_node.errors import MetaTokenError
+from metatoken_node.pipeline import Pipeline
+from metatoken_node.runtime.providers import RUNTIME_NAMES, gpu_identity
+from metatoken_node.sources.models import Models
+from metatoken_node.sources.vlm.model import VisionLanguageModel
+from metatoken_node.tools.bench.timing import noise_frames, time_each
+
+_TIMED_FRAMES = 3
+_TRANSPORT_S = 0.15
+_SHARED_MEMORY = Path("/dev/shm")
+# The DDS profile gives each of five or so processes a 64 MB segment.
+_LEAST_SHARED_MEMORY_MB = 512
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    detail: str
+    fix: str | None = None
+    """None if all is well."""
+
+
+def examine(config: Config) -> Iterator[Finding]:
+    yield _packages()
+    yield _ros()
+    yield _shared_memory()
+    prepared = config.model.model_copy(update={"prepared_only": True})
+    with closing(Models(config.model_copy(update={"model": prepared}))) as models:
+        try:
+            model = models.vlm
+        except MetaTokenError as error:
+            yield Finding("model", "does not load", str(error))
+            return
+        yield from _devices(model)
+        yield from _cameras(config, models)
+
+
+def _packages() -> Finding:
+    """Only builds in one folder clash."""
+    folder = Path(sys.modules["onnxruntime"].__path__[0]).parent
+    names = {each.name for each in importlib.metadata.distributions(path=[str(folder)])}
+    builds = sorted(names & {"onnxruntime", "onnxruntime-gpu", "onnxruntime_gpu"})
+    fix = "uninstall both, then install one: they overwrite each other's files"
+    return Finding("ONNX Runtime", ", ".join(builds), fix if len(builds) > 1 else None)
+
+
+def _ros() -> Finding:
+    needed = ("rclpy", "vision_msgs", "metatoken_msgs")
+    if missing := [name for name in needed if not importlib.util.find_spec(name)]:
+        fix = "install vision_msgs, build with colcon, and source install/setup.bash"
+        return Finding("ROS 2", f"cannot import {', '.join(missing)}", fix)
+    return Finding("ROS 2", os.environ.get("ROS_DISTRO", "found"))
+
+
+def _shared_memory() -> Finding:
+    disk = os.statvfs(_SHARED_MEMORY)
+    size_mb = disk.f_blocks * disk.f_frsize >> 20
+    fix = f"large images need {_LEAST_SHARED_MEMORY_MB} MB; give a container the host's IPC"
+    small = size_mb < _LEAST_SHARED_MEMORY_MB
+    return Finding("shared memory", f"{size_mb} MB", fix if small else None)
+
+
+def _devices(model: VisionLanguageModel) -> Iterator[Finding]:
+    gpu = gpu_identity()
+    yield Finding("GPU", gpu or "none")
+    expects_gpu = gpu and model.config.provider != "cpu"
+    on_cpu = model.encoder.provider == RUNTIME_NAMES["cpu"]
+    fix = "it fell back to the CPU; run scripts/use-gpu in a clone"
+    yield Finding("encoder", model.encoder.provider, fix if expects_gpu and on_cpu else None)
+    layers = model.decoder.offloaded_layers
+    yield Finding(
+        "decoder", f"{layers} layers on a GPU", fix if expects_gpu and not layers else None
+    )
+
+
+def _cameras(config: Config, models: Models) -> Iterator[Finding]:
+    pipeline = None
+    for name, camera in config.cameras.items():
+        try:
+            pipeline = Pipeline(config.with_camera(name, camera), models)
+        except MetaTokenError as error:
+            yield Finding(f"camera {name}", "cannot be served", str(error))
+            continue
+        if camera.horizon is None and camera.pitch_deg is None:
+            fix = "set horizon or pitch_deg, and check it with `metatoken preview`"
+            yield Finding(f"camera {name}", "no horizon, so the crop is widened", fix)
+        else:
+            yield Finding(f"camera {name}", "its bundle fits the model")
+    if pipeline:
+        yield _latency(config, pipeline)
+
+
+def _latency(config: Config, pipeline: Pipeline) -> Finding:
+    [camera] = pipeline.cameras.values()
+    images = list(noise_frames(_TIMED_FRAMES))
+    seconds = max(
+        time_each(lambda image: pipeline.observe([camera.view(image, 0)]), images, "Timing")
+    )
+    # A verdict is one inference old when it is published, and must last a round of all cameras.
+    needed_s = seconds * (len(config.cameras) + 1) + _TRANSPORT_S
+    deadline_s = config.filter.deadline_s
+    fix = f"verdicts expire before the next arrives; raise filter.deadline_s above {needed_s:.1f}"
+    return Finding(
+        "latency",
+        f"{seconds:.2f} s a frame needs a deadline of {needed_s:.2f} s; it is {deadline_s:g} s",
+        fix if needed_s > deadline_s else None,
+    )

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenes import DOUBT, NO, STRONG, WEAK, observation
+
+from metatoken_node import Reason, State
+from metatoken_node.config import FilterConfig
+from metatoken_node.fusion.filtering import Filtering
+from metatoken_node.fusion.tracks import can_reach
+from metatoken_node.types import Box, Motion, Pedestrian, Position
+
+PARKED = Motion(0, 0)
+
+
+def person(x, score=0.8, height=50, bottom=260, position=None):
+    return Pedestrian(Box(x, bottom - height, x + height / 3, bottom), score, None, position)
+
+
+def results(frames, step_s=0.1, score=STRONG, motion=None, **settings):
+    filtering = Filtering(FilterConfig(**settings))
+    return [
+        filtering.update(
+            replace(observation(score), people=tuple(people), motion=motion),
+            round(index * step_s * 1e9),
+        )
+        for index, people in enumerate(frames)
+    ]
+
+
+def ids(frames, **options):
+    return [[each.track_id for each in result.pedestrians] for result in results(frames, **options)]
+
+
+def test_ids_stay_with_two_people_who_pass_each_other():
+    assert (
+        ids([[person(100 + 8 * step), person(204 - 8 * step)] for step in range(13)])
+        == [[1, 2]] * 13
+    )
+
+
+def test_an_id_outlives_a_missed_frame_and_is_not_handed_to_a_stranger():
+    assert ids([[person(100)], [], [person(104)], [person(280)]]) == [[1], [None], [1], [2]]
+
+
+def test_a_doubtful_box_does_not_take_a_sure_ones_track():
+    assert ids([[person(100)], [person(108), person(101, 0.15)]]) == [[1], [1, 2]]
+
+
+def test_no_track_survives_a_jump_back_in_time():
+    assert ids([[person(100)]] * 2, step_s=-0.1) == [[1], [2]]
+
+
+@pytest.mark.parametrize(
+    ("after", "seconds", "motion", "expected"),
+    [
+        ((10, 0.9), 0.1, PARKED, True),
+        ((10, 3), 0.1, PARKED, False),
+        ((10, 3), 1, PARKED, True),
+        ((9.5, 3), 0.1, Motion(0, 3), True),
+        ((2, 0), 0.5, PARKED, False),
+        ((2, 0), 0.5, Motion(14, 0), True),
+    ],
+)
+def test_reach_allows_for_the_interval_and_the_vehicles_motion(after, seconds, motion, expected):
+    assert can_reach(np.array([10, 0]), np.array(after), seconds, motion) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "state"),
+    [
+        ({"motion": PARKED}, State.UNKNOWN),
+        ({"top_speed_mps": 1}, State.UNKNOWN),
+        ({}, State.PEDESTRIAN),
+        ({"motion": PARKED, "step_s": 2.5}, State.PEDESTRIAN),
+        ({"motion": PARKED, "score": STRONG}, State.PEDESTRIAN),
+    ],
+)
+def test_a_weak_yes_is_confirmed_only_by_someone_who_could_have_got_there(options, state):
+    frames = [[person(100, position=Position(ahead_m, 0))] for ahead_m in (14, 5)]
+    assert results(frames, **{"step_s": 0.5, "score": WEAK} | options)[1].verdicts[0].state is state
+
+
+@pytest.mark.parametrize("score", [STRONG, DOUBT])
+def test_the_region_just_under_a_near_pedestrians_box_is_not_clear(score):
+    [result] = results([[person(100, height=120, bottom=290)]], score=score)
+    assert [(each.reason, each.changed_by) for each in result.verdicts[2:]] == [
+        (Reason.DOUBTFUL, "box"),
+        (None, None),
+    ]
+
+
+def test_a_box_that_stops_at_the_waist_still_keeps_the_feet_from_being_clear():
+    [result] = results([[Pedestrian(Box(100, 200, 140, 250), 0.9)]], score=STRONG)
+    assert [each.changed_by for each in result.verdicts[2:]] == ["box", None]
+
+
+def test_every_pedestrian_region_has_a_detection_and_no_box_touches_a_clear_one():
+    random, filtering = np.random.default_rng(3), Filtering(FilterConfig())
+    for index in range(300):
+        people = [
+            person(*random.uniform((0, 0.05, 20, 200), (600, 1, 200, 480)))
+            for _ in range(random.integers(4))
+        ]
+        seen = replace(
+            observation(*random.choice([NO, DOUBT, WEAK, STRONG], 4)), people=tuple(people)
+        )
+        result = filtering.update(seen, index * 10**8)
+        for verdict in result.verdicts:
+            is_touched = any(verdict.region.box.overlap(each.box) for each in result.pedestrians)
+            assert verdict.state is State.UNKNOWN or is_touched == (
+                verdict.state is State.PEDESTRIAN
+            )

@@ -1,0 +1,70 @@
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import onnxruntime
+import pytest
+
+from metatoken_node import MetaTokenError
+from metatoken_node.config import ModelConfig
+from metatoken_node.runtime import providers
+from metatoken_node.runtime.session import Session
+
+cpu_only = pytest.mark.skipif(
+    "CUDAExecutionProvider" in onnxruntime.get_available_providers(),
+    reason="needs an ONNX Runtime without CUDA",
+)
+
+
+@cpu_only
+@pytest.mark.parametrize("provider", ["cuda", "tensorrt"])
+def test_asking_for_a_missing_provider_is_an_error(model, provider):
+    with pytest.raises(MetaTokenError, match=f"has no {provider}"):
+        Session("Encoder", model.store.encoder, model.store, ModelConfig(provider=provider))
+
+
+@cpu_only
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_provider_that_does_not_start_is_never_reported_as_running(model, monkeypatch, caplog):
+    monkeypatch.setattr(providers, "candidates", lambda _: ["cuda", "cpu"])
+    with caplog.at_level(logging.INFO):
+        session = Session("Encoder", model.store.encoder, model.store, ModelConfig())
+    assert session.provider == "CPUExecutionProvider"
+    assert "Not using cuda" in caplog.text
+    assert "Encoder: encoder-1xint8" in caplog.text
+    assert ".onnx on CPUExecutionProvider" in caplog.text
+
+
+def test_an_engine_does_not_outlive_its_model_driver_or_gpu(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+    def folder(graph, gpu):
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{gpu}'")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+        options = providers.tensorrt_options(Path(graph), True, providers.gpu_identity())
+        return Path(options["trt_engine_cache_path"]).name
+
+    first = "a/encoder.onnx", "Orin, 8.7, 540.4"
+    others = [
+        ("b/encoder.onnx", first[1]),
+        (first[0], "Orin, 8.7, 541"),
+        (first[0], "Thor, 11, 540.4"),
+    ]
+    assert folder(*first) == folder(*first)
+    assert len({folder(*each) for each in [first, *others]}) == 4
+
+
+def test_layer_norms_stay_in_fp32_under_fp16():
+    options = providers.tensorrt_options(Path("a/encoder.onnx"), True, "Orin")
+    assert options["trt_fp16_enable"]
+    assert options["trt_layer_norm_fp32_fallback"]
+
+
+def test_onnx_runtime_keeps_no_telemetry(tmp_path):
+    script = "import metatoken_node.pipeline, onnxruntime; onnxruntime.get_available_providers()"
+    environment = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    environment.pop("ORT_DISABLE_TELEMETRY")
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert list(tmp_path.iterdir()) == []
