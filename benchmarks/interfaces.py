@@ -37,6 +37,8 @@ CASES = {
     "1280x720": ((1280, 720), {}),
     "1920x1280": ((1920, 1280), {}),
     "3840x2160": ((3840, 2160), {}),
+    "boxes alone": ((1280, 720), {"sources": ["boxes"]}),
+    "language model alone": ((1280, 720), {"sources": ["vlm"]}),
     "15 regions": ((1280, 720), {"cameras": {"front": {"regions": "grid"}}}),
     "1 question": ((1280, 720), {"watch": {"things": THINGS[:1]}}),
     "8 questions": ((1280, 720), {"watch": {"things": THINGS}}),

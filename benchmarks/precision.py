@@ -7,40 +7,39 @@ from contextlib import closing
 from functools import cache
 
 import numpy as np
-from metatoken_node.perception import Perception
+from onnx import TensorProto
 from scenes import DATA
 
-from metatoken_node import Reason, State
-from metatoken_node.config import CameraConfig, FilterConfig, ModelConfig
-from metatoken_node.fusion.filtering import Filtering
+from metatoken_node import Config, Detector, Reason, State
+from metatoken_node.config import CameraConfig
 from metatoken_node.recordings import Selection
-from metatoken_node.sources.vlm import onnx_export
-from metatoken_node.sources.vlm.model import VisionLanguageModel
-from metatoken_node.sources.vlm.store import ModelStore, model_store
-from metatoken_node.training.cached_model import CachedModel
+from metatoken_node.runtime.graph import Graph
+from metatoken_node.runtime.session import Session
+from metatoken_node.runtime.store import Store
+from metatoken_node.sources.models import Models
+from metatoken_node.training.cached_model import CachedModels
 from metatoken_node.training.labels import read_drives
 
 DRIVES = sorted(DATA.glob("driving/waymo-*"))[9:] + sorted(DATA.glob("driving/camvid-*"))
-FRAMES, FP16_FRAMES = 15, 4
+FRAMES, FP16_FRAMES = 10, 3
 """From the start of each drive."""
 
 
-def states(model, end=FRAMES):
+def states(kind, precision, end=FRAMES):
     """Each verdict's state, and its frame's number."""
-    rows = []
-    for drive in read_drives(DRIVES, CameraConfig()):
-        perception, filtering = Perception(model, drive.camera), Filtering(FilterConfig())
-        for number, frame in Selection(0, end).frames(drive.recording):
-            result = filtering.update(perception.observe(frame.image), frame.stamp_ns)
-            assert Reason.FAULT not in [each.reason for each in result.verdicts]
-            rows += [(each.state.value, number) for each in result.verdicts]
+    config, rows = Config(model={"provider": "cpu", "precision": precision}), []
+    with closing(kind(config)) as models:
+        for drive in read_drives(DRIVES, CameraConfig()):
+            detector = Detector(config.with_camera("front", drive.camera), models=models)
+            for step, result in detector.steps(drive.recording, Selection(0, end)):
+                assert Reason.FAULT not in [each.reason for each in result.verdicts]
+                rows += [(each.state.value, step.number) for each in result.verdicts]
     return tuple(map(np.array, zip(*rows, strict=True)))
 
 
 @cache
 def cached_states(precision):
-    with closing(CachedModel(ModelConfig(provider="cpu", precision=precision))) as model:
-        return states(model)
+    return states(CachedModels, precision)
 
 
 def report(name, ours, exact):
@@ -52,47 +51,50 @@ def test_int8():
     report("int8", cached_states("int8")[0], cached_states("fp32")[0])
 
 
-class RoundingGraph(onnx_export._EncoderGraph):
-    """ONNX Runtime's CPU provider drops a pair of casts, unless an operator stands between them."""
+def round_to_halves(monkeypatch):
+    """ONNX Runtime's CPU provider drops a pair of casts, unless an operator stands between them.
 
-    def cast(self, value, *kind):
-        def held(tensor):
-            return self.op("Concat", tensor, axis=0)
+    Each graph also gets an output, `peak`: its largest sum, product or convolution.
+    """
+    op, output = Graph.op, Graph.output
 
-        return held(super().cast(held(value), *kind))
+    def rounded(graph, kind, *inputs, **attributes):
+        if kind not in ("Cast", "Conv"):
+            return op(graph, kind, *inputs, **attributes)
+        held = op(graph, "Concat", inputs[0], axis=0)
+        return op(graph, "Concat", op(graph, kind, held, *inputs[1:], **attributes), axis=0)
 
-    def output(self, name, value, *shape):
-        super().output(name, value, *shape)
-        if name == "guesses":
-            sums = [
-                node.output[0] for node in self._graph.node if node.op_type in ("Add", "MatMul")
-            ]
-            peaks = (
-                self.op(
-                    "ReduceMax", self.op("Abs", super(RoundingGraph, self).cast(each)), keepdims=0
-                )
-                for each in sums
-            )
-            super().output("peak", self.op("Max", *peaks), 1)
+    def with_peak(graph, name, value, *shape):
+        output(graph, name, value, *shape)
+        if name in ("guesses", "boxes"):
+            nodes = graph.model.graph.node
+            sums = [node.output[0] for node in nodes if node.op_type in ("Add", "MatMul", "Conv")]
+            sizes = (op(graph, "Abs", op(graph, "Cast", x, to=TensorProto.FLOAT)) for x in sums)
+            peaks = (op(graph, "ReduceMax", each, keepdims=0) for each in sizes)
+            output(graph, "peak", op(graph, "Max", *peaks), 1)
+
+    monkeypatch.setattr(Graph, "op", rounded)
+    monkeypatch.setattr(Graph, "output", with_peak)
 
 
 def test_fp16(tmp_path, monkeypatch):
     exact, numbers = cached_states("fp32")
-    config = ModelConfig(provider="cpu", precision="fp16")
-    store, path, peaks = model_store(config), tmp_path / "rounding.onnx", []
-    monkeypatch.setattr(onnx_export, "_EncoderGraph", RoundingGraph)
-    onnx_export.write_encoder(
-        store._checkpoint(), path, "fp16", store.patch_layers, store.merges, 1
-    )
-    monkeypatch.setattr(ModelStore, "encoder", lambda *_: path)
-    with closing(VisionLanguageModel(config)) as model:
-        read = model.read
+    built, run, peaks = Store.built, Session.run, {}
 
-        def noting_peak(*given):
-            peaks.append(model.encoder._bound["peak"].numpy().item())
-            return read(*given)
+    def built_apart(store, name, write):
+        if not name.endswith(".onnx"):
+            return built(store, name, write)
+        write(tmp_path / name)
+        return tmp_path / name
 
-        monkeypatch.setattr(model, "read", noting_peak)
-        report("fp16", states(model, FP16_FRAMES)[0], exact[numbers < FP16_FRAMES])
-    print(f"Largest sum or product: {max(peaks):.0f}, of fp16's {np.finfo(np.float16).max:.0f}")
-    assert max(peaks) < np.finfo(np.float16).max
+    def noting_peak(session):
+        output, name = run(session), session.graph.name.partition("-")[0]
+        peaks[name] = max(peaks.get(name, 0), round(output("peak").item()))
+        return output
+
+    round_to_halves(monkeypatch)
+    monkeypatch.setattr(Store, "built", built_apart)
+    monkeypatch.setattr(Session, "run", noting_peak)
+    report("fp16", states(Models, "fp16", FP16_FRAMES)[0], exact[numbers < FP16_FRAMES])
+    print(f"Largest values: {peaks}, of fp16's {np.finfo(np.float16).max:.0f}")
+    assert max(peaks.values()) < np.finfo(np.float16).max

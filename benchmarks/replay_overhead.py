@@ -1,4 +1,4 @@
-"""What reading, drawing and writing cost beside the model, at 1920x1280.
+"""What reading, drawing and writing cost beside the pipeline, at 1920x1280.
 
 scripts/test -s benchmarks/replay_overhead.py
 """
@@ -18,6 +18,8 @@ from scenes import noisy, save_images
 from metatoken_node import Detector
 from metatoken_node.outputs.video import VideoWriter
 from metatoken_node.recordings import Selection, open_recording
+from metatoken_node.sources.vlm.model import Request
+from metatoken_node.sources.vlm.source import shown
 from metatoken_node.tools.replay import replay
 
 FRAMES = 12
@@ -62,15 +64,15 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_time(name, images, detector, tmp_path, monkeypatch):
-    source, detect, spent = WRITERS[name](tmp_path, images), detector.detect, []
+    source, observe, spent = WRITERS[name](tmp_path, images), detector.pipeline.observe, []
 
-    def timed(*frame):
+    def timed(views):
         start = time.perf_counter()
-        result = detect(*frame)
+        result = observe(views)
         spent.append(time.perf_counter() - start)
         return result
 
-    monkeypatch.setattr(detector, "detect", timed)
+    monkeypatch.setattr(detector.pipeline, "observe", timed)
     start = time.perf_counter()
     replay(open_recording(source, fps=10), Selection(), detector, tmp_path / "out")
     rest = time.perf_counter() - start - sum(spent)
@@ -81,17 +83,18 @@ def test_time(name, images, detector, tmp_path, monkeypatch):
 
 
 def test_memory(images, detector, tmp_path, monkeypatch):
-    """One real output stands for all, or this would take an hour. The soak covers the model."""
-    output = detector.model.ask_all(
-        [detector.perception.begin(images[0], None, None, False).request]
-    )
-    sizes_mb = []
+    """One real output stands for all, or this would take an hour. The soak covers the models."""
+    vlm, boxes, sizes_mb = detector.models.vlm, detector.models.boxes, []
+    mosaic = shown(detector.camera.view(images[0], 0), vlm.layout)
+    output = vlm.ask_all([Request(mosaic, (), detector.fusion.bundle.evidence.guesser)])
+    found = boxes.detect(images[0])
 
     def ask(_):
         sizes_mb.append(int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6)
         return output
 
-    monkeypatch.setattr(detector.model, "ask_all", ask)
+    monkeypatch.setattr(vlm, "ask_all", ask)
+    monkeypatch.setattr(boxes, "detect", lambda _: found)
     source = write_bag(
         tmp_path, list(islice(cycle(images), 10 * USUAL_FRAMES)), "mcap", compressed="JPEG"
     )

@@ -69,11 +69,12 @@ def describer():
 
 
 @pytest.fixture(scope="module")
-def own_outputs(model, tmp_path_factory):
+def own_outputs(models, tmp_path_factory):
     """A cache with the converted models, and none of their outputs."""
     folder = tmp_path_factory.mktemp("cache")
     (folder / "metatoken" / "models").mkdir(parents=True)
-    (folder / "metatoken" / "models" / model.store.folder.name).symlink_to(model.store.folder)
+    for converted in (models.vlm.store.folder, models.boxes.store.folder):
+        (folder / "metatoken" / "models" / converted.name).symlink_to(converted)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder))
         yield

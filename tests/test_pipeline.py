@@ -29,12 +29,9 @@ def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
     assert [region.name for region in found] == ["far_right"]
     truth = list(open_recording(data / "driving" / "jaad-0044"))[30].labels
     assert max(iou(first.pedestrians[0].box, each.box) for each in truth) > 0.5
-    assert (first.pedestrians[0].track_id, second.pedestrians) == (1, ())
-    # Their feet are just above close_right, so only the other side is clear.
-    assert [(each.state, each.changed_by) for each in first.verdicts[2:]] == [
-        (State.CLEAR, None),
-        (State.UNKNOWN, "box"),
-    ]
+    assert [each.track_id for each in first.pedestrians] == [1]
+    assert second.pedestrians == first.pedestrians  # A sure box is published whatever happens.
+    assert first.verdicts[2].state is State.CLEAR
     assert {(each.state, each.reason) for each in second.verdicts} == {
         (State.UNKNOWN, Reason.STALE)
     }
@@ -61,7 +58,7 @@ def test_an_upside_down_camera_scores_as_an_upright_one(detector_for, street):
 
 @pytest.mark.parametrize("part", ["patches", "logits", "image_attention", "hidden"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_a_non_finite_output_makes_the_frame_unknown(
+def test_a_non_finite_output_leaves_the_boxes_to_report_and_nothing_clear(
     model, detector_for, street, output, monkeypatch, part, value
 ):
     owner = output if part == "patches" else output.predictions[1]
@@ -69,7 +66,11 @@ def test_a_non_finite_output_makes_the_frame_unknown(
     spoilt.flat[3] = value
     monkeypatch.setitem(vars(owner), part, spoilt)
     monkeypatch.setattr(model, "ask_all", lambda _: [output])
-    assert observed(detector_for(), street).scores == (Reason.FAULT,) * 4
+    verdicts = detector_for().detect(street, 0).verdicts
+    assert {(each.state, each.reason) for each in verdicts} == {
+        (State.PEDESTRIAN, None),
+        (State.UNKNOWN, Reason.FAULT),
+    }
 
 
 def test_a_reply_that_is_neither_yes_nor_no_is_a_refusal(
@@ -80,7 +81,8 @@ def test_a_reply_that_is_neither_yes_nor_no_is_a_refusal(
     predictions = [replace(output.predictions[0], logits=logits), *output.predictions[1:]]
     monkeypatch.setattr(model, "ask_all", lambda _: [replace(output, predictions=predictions)])
     scores = observed(detector_for(), street).scores
-    assert [score is Reason.REFUSED for score in scores] == [True, False, False, False]
+    assert [score.unseen for score in scores] == [Reason.REFUSED, None, None, None]
+    assert scores[0].answer is None
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from pydantic import (
 
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.system.documents import Document, read_yaml, validated
-from metatoken_node.types import Thresholds
+from metatoken_node.types import SOURCES, SourceName, Thresholds
 
 
 def _not_boolean(value: Any) -> Any:
@@ -52,11 +52,16 @@ Height = Annotated[float, Field(gt=0, le=10), _Number]
 _Share = Annotated[float, Field(ge=0, le=1), _Number]
 Provider = Literal["cpu", "cuda", "tensorrt"]
 Precision = Literal["int8", "fp16", "fp32"]
-SourceName = Literal["boxes", "vlm"]
 Decoding = Literal["greedy", "nucleus", "beam"]
 MOST_THINGS = 16
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
 _OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_Sources = Annotated[
+    tuple[Annotated[SourceName, _AnyCase], ...],
+    Field(min_length=1),
+    _OneOrMany,
+    AfterValidator(lambda names: tuple(sorted(set(names)))),
+]
 
 
 def _ordered(edges: tuple[float, ...]) -> tuple[float, ...]:
@@ -149,11 +154,11 @@ class ModelConfig(Document):
         False, description="Fail, rather than download or compile what `metatoken prepare` has not."
     )
     provider: Annotated[Literal["auto", Provider], _AnyCase] = Field(
-        "auto", description="Where the model runs. `auto` takes the fastest that loads."
+        "auto", description="Where both sources run. `auto` takes the fastest that loads."
     )
     precision: Annotated[Literal["auto", Precision], _AnyCase] = Field(
         "auto",
-        description="The vision encoder's arithmetic. `auto` is int8 on a CPU, and fp16 on a GPU.",
+        description="Of DETR and the vision encoder. `auto` is int8 on a CPU, and fp16 on a GPU.",
     )
     threads: Annotated[int, Field(ge=1, le=256), _Number] | None = Field(
         None, description="Threads for inference; by default one a core, up to 8."
@@ -192,6 +197,16 @@ class ModelConfig(Document):
     @property
     def thread_count(self) -> int:
         return self.threads or min(len(os.sched_getaffinity(0)), 8)
+
+
+class BoxesConfig(Document):
+    preset: Annotated[str, _AnyCase] = Field(
+        "detr-resnet-50", description="The conventional detector: a preset in `models/boxes/`."
+    )
+    preset_file: _UserPath | None = Field(None, description="A preset of your own, in its place.")
+    folder: _UserPath | None = Field(
+        None, description="A local copy of the detector, used in place of the download."
+    )
 
 
 class FilterConfig(Document):
@@ -285,7 +300,13 @@ class PlayerConfig(Document):
 
 class Config(Document):
     cameras: dict[_Name, CameraConfig] = Field({"front": CameraConfig()}, min_length=1)
+    sources: _Sources | None = Field(
+        None,
+        description="`boxes`, the conventional detector, and `vlm`, the language model. By default "
+        "both, or the one that a camera's bundle was fitted for.",
+    )
     model: ModelConfig = ModelConfig()
+    boxes: BoxesConfig = BoxesConfig()
     filter: FilterConfig = FilterConfig()
     watch: WatchConfig = WatchConfig()
     describe: DescribeConfig = DescribeConfig()
@@ -314,6 +335,12 @@ class Config(Document):
         if not isinstance(cameras, Mapping):
             return cameras
         return {name: {} if camera is None else camera for name, camera in cameras.items()}
+
+    @model_validator(mode="after")
+    def _can_watch(self) -> "Config":
+        if self.watch.things and "vlm" not in (self.sources or SOURCES):
+            raise ValueError("watch.things needs vlm among the sources")
+        return self
 
     @classmethod
     def load(cls, path: str | Path) -> "Config":

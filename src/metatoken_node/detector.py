@@ -93,6 +93,7 @@ class Detector:
                 result = self._judge(view, frame.stamp_ns)
                 # The next frame is read while this one is written. The models have every core.
                 upcoming = reader.submit(read_next)
+                problem = problem or "; ".join(self.observation.faults) or None
                 seen = number, frame.stamp_ns, self.observation, frame.labels, problem
                 yield Step(*seen, frame, view), result
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,11 @@ Flags = NDArray[np.bool_]
 Boxes = NDArray[np.float64]
 """(n, 4), as in `Box`."""
 Answer = Literal["yes", "no"]
+PERSON = "person"
+OCCUPANT, ALOFT, RIDER = "occupant", "aloft", "rider"
+"""Categories of people who are not walking: in a vehicle, too high up for the road, on a cycle."""
+SourceName = Literal["boxes", "vlm"]
+SOURCES: tuple[SourceName, ...] = ("boxes", "vlm")
 
 
 class Box(NamedTuple):
@@ -90,13 +95,18 @@ class Region:
 @dataclass(frozen=True)
 class Score:
     p_pedestrian: float
-    answer: Answer
+    answer: Answer | None
+    """The language model's own; None if it gave none."""
     causes: tuple[tuple[str, float], ...] = field(default=(), compare=False)
     """The features that moved the log-odds most, and by how much."""
+    unseen: Reason | None = None
+    """Why the region cannot be clear, though one source could still report a pedestrian there."""
 
     @property
-    def p_hallucination(self) -> float:
+    def p_hallucination(self) -> float | None:
         """The probability that the answer is wrong, be it yes or no."""
+        if not self.answer:
+            return None
         return 1 - self.p_pedestrian if self.answer == "yes" else self.p_pedestrian
 
 
@@ -161,6 +171,16 @@ class Pedestrian(NamedTuple):
     score: float
     track_id: int | None = None
     position: Position | None = None
+    range_m: tuple[float, float] | None = None
+    """The nearest and the farthest that they may be: a 90% interval."""
+
+
+class RoadObject(NamedTuple):
+    """Something other than a pedestrian, with the conventional detector's own score."""
+
+    category: str
+    box: Box
+    score: float
 
 
 class Sighting(NamedTuple):
@@ -180,7 +200,7 @@ class HeatMap(NamedTuple):
 
 @dataclass(frozen=True)
 class Observation:
-    """What perception saw in one frame."""
+    """What the sources together made of one frame, before any filter."""
 
     regions: tuple[Region, ...]
     scores: tuple[Score | Reason, ...]
@@ -203,12 +223,19 @@ class Observation:
     """Empty on a frame that they were not asked of."""
     settings: str = ""
     """Those that shaped it, as JSON."""
+    box_source: SourceName = "vlm"
+    """Whose boxes `people` are."""
+    objects: tuple[RoadObject, ...] = ()
+    faults: tuple[str, ...] = ()
+    """A line for each source that failed on this frame."""
 
     def voided(self, reason: Reason) -> "Observation":
         """The same regions, with nothing seen in them."""
+        nothing: dict[str, Any] = dict.fromkeys(
+            ("people", "heat", "sightings", "objects", "faults"), ()
+        )
         scores = (reason,) * len(self.regions)
-        picture = self.fingerprint[:0]
-        return replace(self, scores=scores, fingerprint=picture, people=(), heat=(), sightings=())
+        return replace(self, scores=scores, fingerprint=self.fingerprint[:0], **nothing)
 
 
 @dataclass(frozen=True)

@@ -111,3 +111,14 @@ def test_every_pedestrian_region_has_a_detection_and_no_box_touches_a_clear_one(
             assert verdict.state is State.UNKNOWN or is_touched == (
                 verdict.state is State.PEDESTRIAN
             )
+
+
+@pytest.mark.parametrize(("gone_s", "state"), [(0.4, State.UNKNOWN), (0.5, State.CLEAR)])
+def test_a_near_pedestrian_who_fades_keeps_their_region_from_being_clear_for_a_moment(
+    gone_s, state
+):
+    filtering = Filtering(FilterConfig())
+    near = replace(observation(STRONG), people=(person(100, height=90),), box_source="boxes")
+    filtering.update(near, 0)
+    result = filtering.update(replace(observation(NO), box_source="boxes"), round(gone_s * 1e9))
+    assert [each.state for each in result.verdicts[:2]] == [state, State.CLEAR]

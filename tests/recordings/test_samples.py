@@ -10,7 +10,7 @@ from metatoken_node.camera.lens import frame_camera
 from metatoken_node.config import CameraConfig
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.calibration import configured_lens
-from metatoken_node.types import Box
+from metatoken_node.types import Box, Pedestrian
 
 
 def focus(lens):
@@ -104,7 +104,9 @@ def test_kittis_boxes_are_placed_near_their_lidar_positions(data):
         str.split, (data / "formats/kitti_tracking/label_02/0016.txt").read_text().splitlines()
     )
     for row in (each for each in rows if each[2] == "Pedestrian"):
-        placed = ground.position(Box(*map(float, row[6:10])))
+        placed = ground.placed(
+            Pedestrian(Box(*map(float, row[6:10])), 1), Box(0, 0, 1224, 370)
+        ).position
         assert placed.ahead_m == pytest.approx(float(row[15]), rel=0.3)
         assert placed.left_m / placed.ahead_m == pytest.approx(
             -float(row[13]) / float(row[15]), abs=0.02

@@ -2,5 +2,6 @@ import pytest
 
 
 @pytest.fixture(autouse=True, scope="session")
-def converted_model(model):
+def converted_models(models):
     """The nodes then start without a download."""
+    return models.vlm, models.boxes

@@ -14,7 +14,16 @@ def refit(hard_p):
     p = np.where(truth, 0.8 + 0.01 * random.integers(2, size=200), random.uniform(0.01, 0.3, 200))
     p[:6:2] = hard_p
     old = Fit(slope=1, intercept=0, thresholds={"far": Thresholds(0.05, 0.5, 0.9)})
-    return Refit(old, logit(p), truth, np.full(200, "far"), folds.astype(str), folds, 0.02)
+    return Refit(
+        old,
+        logit(p),
+        truth,
+        np.full(200, "far"),
+        folds.astype(str),
+        folds,
+        0.02,
+        np.ones(200, bool),
+    )
 
 
 def test_a_threshold_that_fails_on_drives_left_out_is_no_higher_than_the_earlier():

@@ -11,7 +11,7 @@ from metatoken_node.training.thresholds import drives_for_guarantee, fit_thresho
 
 def plans(*groups):
     return [
-        PlannedScene(group, "made" if "photos" in group else "recorded", None) for group in groups
+        PlannedScene(group, "photos" if "photos" in group else "recorded", None) for group in groups
     ]
 
 

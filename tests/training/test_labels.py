@@ -61,7 +61,10 @@ def test_labels_follow_the_picture_through_every_variation(tmp_path, upside_down
         red, boxed = view.image[..., 0], np.zeros(view.image.shape[:2], bool)
         for label in view.labels:
             boxed[label.box.window()] = True
-        assert np.mean((red > (int(red.max()) + np.median(red)) / 2) != boxed) < 0.02
+        # At night white is dim, and a few lamps are brighter.
+        white = np.median(red[boxed]) if view.labels else 255
+        assert white > np.median(red) + 20
+        assert np.mean((red > (white + np.median(red)) / 2) != boxed) < 0.02
 
 
 def test_labels_without_pedestrians_or_at_another_size_are_refused(tmp_path):

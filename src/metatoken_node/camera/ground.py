@@ -1,4 +1,4 @@
-"""From a pedestrian's box to where they stand, on a road that is taken to be flat."""
+"""From a pedestrian's box to where they stand."""
 
 import math
 from dataclasses import dataclass
@@ -7,12 +7,11 @@ import numpy as np
 
 from metatoken_node.camera.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
 from metatoken_node.camera.lens import Lens
+from metatoken_node.camera.ranging import ADULT_M, CHILD_M, Outline, distance
 from metatoken_node.config import CameraConfig
-from metatoken_node.types import Box, Mounting, Position
+from metatoken_node.types import Box, Mounting, Pedestrian, Position
 
-ADULT_M, CHILD_M = 1.7, 1.1
-# Near the horizon a slight slope moves the feet a long way. Nobody is taller than this.
-_TALLEST_M = 2.5
+_CUT_WITHIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -35,20 +34,26 @@ class Ground:
             pitch_rad = math.atan2(down if camera.upside_down else -down, ahead)
         return cls(lens, camera.rectified, Mounting(pitch_rad, camera.height_m, camera.upside_down))
 
-    def position(self, box: Box) -> Position | None:
-        """`box` is in the image's own pixels. Feet that miss the road are placed by height."""
-        middle, rows = box.left + box.width / 2, (box.top, box.bottom)
-        pixels = np.array(
-            [(middle, row) for row in rows[:: -1 if self.mounting.upside_down else 1]]
-        )
+    def placed(self, person: Pedestrian, shown: Box) -> Pedestrian:
+        """With a position and its range. `shown` is the part of the image that their box is from.
+
+        Both boxes are in the image's own pixels.
+        """
+        box, step = person.box, -1 if self.mounting.upside_down else 1
+        middle, waist = box.left + box.width / 2, box.top + box.height / 2
+        ends = [(middle, box.top), (middle, box.bottom)][::step]
+        pixels = np.array([*ends, (box.left, waist), (box.right, waist)])
         rays = self.lens.rays(pixels, self.rectified) @ self.mounting.axes()
-        head, feet = rays / np.hypot(rays[:, :1], rays[:, 1:2])
-        if not head[2] > feet[2]:
-            return None
-        reach_m = self.mounting.height_m / -feet[2] if feet[2] < 0 else math.inf
-        if reach_m * (head[2] - feet[2]) > _TALLEST_M:
-            reach_m = ADULT_M / (head[2] - feet[2])
-        return Position(float(reach_m * feet[0]), float(reach_m * feet[1]))
+        head, feet, left, right = rays / np.hypot(rays[:, :1], rays[:, 1:2])
+        width = float(np.hypot(*(left - right)[:2]))
+        if not (head[2] > feet[2] and width > 0):
+            return person
+        margin = _CUT_WITHIN * shown.height
+        cuts = (box.top - shown.top < margin, shown.bottom - box.bottom < margin)[::step]
+        outline = Outline(head[2], feet[2], width, cuts[0], cuts[1])
+        found = distance(outline, person.score, self.mounting.height_m)
+        position = Position(*(found.likeliest_m * feet[:2]).tolist())
+        return person._replace(position=position, range_m=(found.nearest_m, found.farthest_m))
 
     def clear_range_m(self, person_m: float, bonnet: float) -> tuple[float, float]:
         """Straight ahead, where someone this tall fills 5% of the frame's height, with a quarter of

@@ -1,7 +1,7 @@
 """Labelled boxes, and what they say of a region."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from metatoken_node.types import Box, Region
 
@@ -25,6 +25,8 @@ class Label:
     """False for a crowd, a cyclist, or any other area that is not scored."""
     is_cyclist: bool = False
     track_id: str | None = None
+    distance_m: float | None = field(default=None, compare=False)
+    """Level, from the camera, where the labels have it."""
 
     @classmethod
     def named(cls, category: str, box: Box, track_id: object = None) -> "Label | None":

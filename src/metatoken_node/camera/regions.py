@@ -55,6 +55,10 @@ class Crop:
     horizon: float | None
     quadrants: tuple[Region, ...]
 
+    @property
+    def watched(self) -> Box:
+        return Box(*self.quadrants[0].box[:2], *self.quadrants[-1].box[2:])
+
     def quadrant_holding(self, region: Region) -> int:
         """The index of the one that holds most of it."""
         return int(np.argmax([region.box.overlap(each.box) for each in self.quadrants]))
@@ -78,7 +82,9 @@ class Framing:
         return sum(self.horizon_rows) / 2 if self.horizon_rows else None
 
     def shifted(self, rows: float) -> "Framing":
+        """Down only so far as leaves some road above the bonnet."""
         highest, lowest = self.horizon_rows or USUAL_HORIZONS
+        rows = min(rows, max(self.bonnet - 2.1 * _SHALLOWEST_BAND - lowest, 0))
         return replace(self, horizon_rows=(highest + rows, lowest + rows))
 
     def quadrants(self, width_px: int, height_px: int) -> tuple[Region, ...]:

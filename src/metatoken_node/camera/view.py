@@ -52,6 +52,13 @@ class View:
         """The quadrants that the camera cannot see."""
         return tuple(each for each in self.crop.quadrants if is_blind(self.mosaic, each))
 
+    @cached_property
+    def light(self) -> tuple[float, ...]:
+        """Each quadrant's mean level, of 255."""
+        return tuple(
+            float(self.mosaic[slot.window()][::2, ::2].mean()) for slot in MOSAIC.slots.values()
+        )
+
     def sees(self, region: Region) -> bool:
         if any(each.box.overlap(region.box) for each in self.blind):
             return False

@@ -2,23 +2,24 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from metatoken_node.cli.console import chosen_camera, claim_file, load_config
-from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError, needing_extra
-from metatoken_node.fusion.bundle import Bundle, shipped_bundle
+from metatoken_node.fusion.bundle import Bundle, bundle_path
 from metatoken_node.recordings.coco import CocoEntry
 from metatoken_node.training.cached_model import CachedModels
 from metatoken_node.training.collages import photo_scenes, staged_scenes
+from metatoken_node.training.cut_outs import cut_outs
 from metatoken_node.training.labels import Drive, files_of, read_drives
 from metatoken_node.training.photos import photo_files, read_photos, title_of
 from metatoken_node.training.samples import Sample, run_sources
-from metatoken_node.training.scenes import drive_scenes
+from metatoken_node.training.scenes import drive_scenes, misframed_scenes
+from metatoken_node.types import SOURCES, SourceName
 
 with needing_extra("train", "calibrate"):
     from metatoken_node.evaluation.comparison import compare_bundles
@@ -26,6 +27,7 @@ with needing_extra("train", "calibrate"):
     from metatoken_node.training.calibration import recalibrate
     from metatoken_node.training.fitting import fit_bundle
 
+_CAMERA = "front"
 _log = logging.getLogger(__name__)
 
 
@@ -42,9 +44,9 @@ def run(arguments: Namespace) -> None:
     if arguments.photos:
         photos = read_photos(arguments.photos, arguments.hold_out)
         read += photo_files(arguments.photos, photos)
-    with closing(CachedModels(config)) as models:
+    with closing(CachedModels(config.with_camera(_CAMERA, camera))) as models:
         refits = arguments.refit or arguments.photos or checks
-        start = None if refits else _starting_bundle(camera, models)
+        start = None if refits else _starting_bundle(models)
         with claim_file(arguments, config, [*read, start[0]] if start else read):
             if start:
                 bundle = _recalibrated(start[1], drives, models, arguments.miss_budget)
@@ -54,12 +56,13 @@ def run(arguments: Namespace) -> None:
     print(f"{bundle.manifest.miss_budget}\nBundle: {arguments.out}")
 
 
-def _starting_bundle(camera: CameraConfig, models: CachedModels) -> tuple[Path, Bundle] | None:
+def _starting_bundle(models: CachedModels) -> tuple[Path, Bundle] | None:
+    config = models.config
     try:
-        path = camera.bundle or shipped_bundle(models.config.model)
-        return path, Bundle.load(path, models)
+        path = bundle_path(config, _CAMERA)
+        return path, Bundle.load(path, models, config.sources)
     except MetaTokenError:
-        if camera.bundle:
+        if config.camera().bundle:
             raise
         _log.info("No shipped bundle suits these settings, so a whole one is fitted")
         return None
@@ -68,7 +71,8 @@ def _starting_bundle(camera: CameraConfig, models: CachedModels) -> tuple[Path, 
 def _recalibrated(
     base: Bundle, drives: Sequence[Drive], models: CachedModels, budget: float
 ) -> Bundle:
-    bundle, before, after = recalibrate(base, _recorded(drives, models), models.vlm.layout, budget)
+    samples = _recorded(drives, models, base.manifest.sources)
+    bundle, before, after = recalibrate(base, samples, models, budget)
     print_tables([compare_bundles(before, after)])
     return _noting(bundle, thresholds_from=_names(drives))
 
@@ -86,17 +90,20 @@ def _fitted(
         if any(photo.labels is None for photo in photos):
             raise MetaTokenError(f"{arguments.photos}: has no category named pedestrian or person")
         plans.append(photo_scenes(photos, variations))
-        plans += [staged_scenes(drive, photos, variations) for drive in drives]
+        people = cut_outs(photos)
+        plans += [staged_scenes(drive, people, variations) for drive in drives]
         sources += (title_of(arguments.photos, len(photos)),)
-    samples, checked = run_sources(chain(*plans), models), _recorded(checks, models)
-    bundle = fit_bundle(
-        samples, checked, models.vlm.binding(), models.vlm.layout, arguments.miss_budget
-    )
+    names = models.config.sources or SOURCES
+    samples, checked = run_sources(chain(*plans), models, names), _recorded(checks, models, names)
+    checked += run_sources(chain(*map(misframed_scenes, checks)), models, names)
+    bundle = fit_bundle(samples, checked, models, names, arguments.miss_budget)
     return _noting(bundle, fitted_on=sources, thresholds_from=_names([*drives, *checks]))
 
 
-def _recorded(drives: Sequence[Drive], models: CachedModels) -> list[Sample]:
-    return run_sources(chain(*(drive_scenes(drive, 0) for drive in drives)), models)
+def _recorded(
+    drives: Sequence[Drive], models: CachedModels, names: Collection[SourceName]
+) -> list[Sample]:
+    return run_sources(chain(*(drive_scenes(drive, 0) for drive in drives)), models, names)
 
 
 def _names(drives: Sequence[Drive]) -> tuple[str, ...]:

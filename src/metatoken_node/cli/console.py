@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
 
-from metatoken_node.camera.ground import ADULT_M, CHILD_M, Ground
+from metatoken_node.camera.ground import Ground
 from metatoken_node.camera.lens import Lens
+from metatoken_node.camera.ranging import ADULT_M, CHILD_M
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.outputs.destination import claimed
@@ -44,7 +45,7 @@ def claim(
 ) -> AbstractContextManager[None]:
     """The run reads `read`, and every file that an argument or the config names."""
     given = [value for name, value in vars(arguments).items() if name not in ("out", "plots")]
-    sections = [*config.cameras.values(), config.model, config.watch, config.describe]
+    sections = [*config.cameras.values(), config.model, config.boxes, config.watch, config.describe]
     given += [value for section in sections for _, value in section]
     named = (each for each in given if isinstance(each, Path) and each.is_file())
     return claimed(targets, chain(named, read), vars(arguments).get("overwrite", False))

@@ -17,8 +17,10 @@ from metatoken_node.training.labels import Drive, files_of, read_drives
 
 with needing_extra("train", "evaluate"):
     from metatoken_node.evaluation import people, plots, regions
+    from metatoken_node.evaluation.distances import distance_table
     from metatoken_node.evaluation.methods import ScoredRegions
     from metatoken_node.evaluation.paper import paper_tables
+    from metatoken_node.evaluation.sources import source_table
 
 
 def run(arguments: Namespace) -> None:
@@ -36,17 +38,13 @@ def run(arguments: Namespace) -> None:
 def _print_tables(
     arguments: Namespace, config: Config, camera: CameraConfig, drives: Sequence[Drive]
 ) -> dict[str, Outcomes]:
-    reference = paper = None
-    if arguments.reference:
-        from metatoken_node.training.reference import ReferenceDetector
-
-        reference = ReferenceDetector().people
+    paper = None
     with ExitStack() as owned:
         models = owned.enter_context(closing(CachedModels(config.with_camera("front", camera))))
         if arguments.recipe:
             paper_config = paper_model(config.model, arguments.recipe)
             paper = Recipe(owned.enter_context(closing(CachedModel(paper_config))))
-        runner = Runner(config, models, paper, reference, arguments.horizon_error)
+        runner = Runner(config, models, paper, arguments.reference, arguments.horizon_error)
         runs = runner.run(drives, chosen_frames(arguments))
     scored, filters = ScoredRegions.of(runs), config.filter
     by_method = regions.outcomes_by_method(scored, filters)
@@ -55,10 +53,12 @@ def _print_tables(
         [
             *paper_tables(runs, filters, recipe),
             regions.method_table(scored, by_method),
+            source_table(scored, by_method, filters),
             regions.scene_table(scored, by_method),
             regions.filter_table(runs, filters),
             people.people_table(runs, filters),
             people.box_table(runs, filters),
+            distance_table(runs, filters),
             people.track_table(runs, filters),
         ]
     )

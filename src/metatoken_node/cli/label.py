@@ -11,8 +11,8 @@ from metatoken_node.cli.console import (
     load_config,
 )
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.sources.boxes.model import BoxModel
 from metatoken_node.training.proposals import LABELS, export, varied_frames
-from metatoken_node.training.reference import HUB_ID, ReferenceDetector
 
 
 def run(arguments: Namespace) -> None:
@@ -24,8 +24,6 @@ def run(arguments: Namespace) -> None:
     recording = chosen_recording(arguments, camera)
     with claim(arguments, config, [out / LABELS], recording.files):
         chosen = varied_frames(recording, chosen_frames(arguments), arguments.frames)
-        people = export(
-            recording, chosen, recording.mounted(camera), ReferenceDetector().people, HUB_ID, out
-        )
+        people = export(recording, chosen, recording.mounted(camera), BoxModel(config), out)
     print(f"{len(chosen)} frames with {people} model-labelled pedestrians. To use them:")
     print(f"metatoken calibrate {shlex.quote(str(out))} --out my.bundle")

@@ -14,7 +14,9 @@ def run(arguments: Namespace) -> None:
     allowed_to_build = config.model.model_copy(update={"prepared_only": False})
     config = config.model_copy(update={"model": allowed_to_build})
     with closing(Models(config)) as models:
-        Pipeline(config, models).warm_up()
+        (pipeline := Pipeline(config, models)).warm_up()
     if arguments.describer:
         Describer(config).close()
-    print(f"Ready for {models.vlm.encoder.provider}: {models.vlm.store.folder}")
+    for source in pipeline.sources:
+        runner = models.runner(source.name)
+        print(f"Ready for {runner.provider}: {runner.graph.parent}")

@@ -9,7 +9,9 @@ def compare_bundles(before: Judged, after: Judged) -> Table:
     split = (
         "drive" if len(set(before.groups)) > 1 else "stretch of the one drive, which flatters it"
     )
-    table = Table("bundles", f"Before filters. The new bundle is cross-validated by {split}.")
+    table = Table(
+        "bundles", f"Before the filters over time. The new bundle is cross-validated by {split}."
+    )
     for band in BANDS:
         for name, each in (("earlier", before), ("new", after)):
             outcomes = Outcomes(

@@ -75,7 +75,7 @@ def votes(observation: Observation, config: FilterConfig) -> list[Decision]:
                 config.thresholds(region.band, observation.thresholds[region.band]),
                 score.p_pedestrian,
             )
-            decisions.append(Decision(p >= bounds.yes, p < bounds.clear, p))
+            decisions.append(Decision(p >= bounds.yes, p < bounds.clear and not score.unseen, p))
         else:
             decisions.append(Decision(False, False))
     return decisions
@@ -89,7 +89,7 @@ def unfiltered(config: FilterConfig, part: str | None = None) -> Method:
     ]
 
 
-def filtered(config: FilterConfig) -> Method:
+def filtered(config: FilterConfig, part: str | None = None) -> Method:
     return lambda run: [
         [
             Decision(
@@ -99,7 +99,7 @@ def filtered(config: FilterConfig) -> Method:
             )
             for each in result.verdicts
         ]
-        for result in run.filtered(config)
+        for result in run.filtered(config, part)
     ]
 
 

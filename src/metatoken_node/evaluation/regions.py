@@ -14,6 +14,7 @@ from metatoken_node.evaluation.runs import Run
 from metatoken_node.recordings.selection import as_live
 
 DETECTOR, REFERENCE = "both, with filters", "DETR-R50"
+ALONE = {"vlm": "language model alone, with filters", "boxes": "boxes alone, with filters"}
 _PARTS = {"logit": "logit alone", "metatoken": "MetaToken alone", "evidence": "evidence alone"}
 _SLOWEST_FAST_DRIVE_NS = 200_000_000
 LIVE_RATE_HZ = 1.0
@@ -27,6 +28,9 @@ def outcomes_by_method(scored: ScoredRegions, config: FilterConfig) -> dict[str,
     for part, title in _PARTS.items():
         if part in present:
             found[title] = scored.outcomes(methods.unfiltered(config, part))
+    for source, title in ALONE.items():
+        if source in present:
+            found[title] = scored.outcomes(methods.filtered(config, source))
     found["both"] = scored.outcomes(methods.unfiltered(config))
     found[DETECTOR] = scored.outcomes(methods.filtered(config))
     if any(each.reference is not None for each in frames):

@@ -1,7 +1,7 @@
 """One pass over labelled drives, keeping all that the tables need."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from tqdm import tqdm
@@ -14,9 +14,11 @@ from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.evaluation.recipes import Recipe
 from metatoken_node.fusion.filtering import Filtering
-from metatoken_node.fusion.reading import CELLS, REGIONS
+from metatoken_node.fusion.reading import PARTS
 from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings import Selection
+from metatoken_node.sources.boxes.source import people_in
+from metatoken_node.sources.evidence import Reply
 from metatoken_node.sources.models import Models
 from metatoken_node.training.labels import Drive
 from metatoken_node.types import (
@@ -24,7 +26,6 @@ from metatoken_node.types import (
     Numbers,
     Observation,
     Pedestrian,
-    Pixels,
     Reason,
     Region,
 )
@@ -41,7 +42,7 @@ class Seen:
     observation: Observation
     grid: Observation
     parts: Mapping[str, Observation]
-    """As scored by each meta-model that reads only some of the features."""
+    """As scored by each source alone, and by each part of the language model's features."""
     answers: Sequence[tuple[Region, Numbers]] = ()
     whole_image: Numbers | None = None
     reference: Sequence[Pedestrian] | None = None
@@ -55,10 +56,16 @@ class Run:
     drive: str
     dataset: str
     frames: Sequence[Seen]
+    _results: dict[object, list[FrameResult]] = field(default_factory=dict, init=False)
 
-    def filtered(self, config: FilterConfig) -> list[FrameResult]:
-        filtering = Filtering(config)
-        return [filtering.update(each.observation, each.stamp_ns) for each in self.frames]
+    def filtered(self, config: FilterConfig, part: str | None = None) -> list[FrameResult]:
+        if (config, part) not in self._results:
+            filtering = Filtering(config)
+            self._results[config, part] = [
+                filtering.update(each.parts.get(part or "", each.observation), each.stamp_ns)
+                for each in self.frames
+            ]
+        return self._results[config, part]
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Runner:
     config: Config
     models: Models
     paper: Recipe | None = None
-    reference: Callable[[Pixels], list[Pedestrian]] | None = None
+    with_reference: bool = False
     horizon_error: float | None = None
 
     def run(self, drives: Sequence[Drive], selection: Selection) -> list[Run]:
@@ -96,18 +103,33 @@ class Runner:
         if not view:
             grid = (before[-1].grid if before else nothing_seen("grid")).voided(Reason.FAULT)
             return Seen(step.stamp_ns, step.labels, step.observation, grid, {})
-        # Only the quadrants have meta-models that read some of the features.
-        names = fusion.bundle.manifest.fits.keys() - {REGIONS, CELLS}
-        parts = {name: fusion.observe(view, name) for name in names if view.choice == "quadrants"}
+        names = [
+            each for each in PARTS if each in fusion.bundle.trees and view.choice == "quadrants"
+        ]
+        parts = {name: fusion.observe(view, ["vlm"], name) for name in names}
+        if len(fusion.sources) > 1:
+            for source in fusion.sources:
+                parts[source] = fusion.observe(view, [source])
         grid = fusion.observe(replace(view, choice="grid"))
         seen = Seen(step.stamp_ns, step.labels, step.observation, grid, parts)
-        evidence = fusion.evidence_on(view)
-        if step.labels is None or not evidence or evidence.fault:
+        if step.labels is None:
             return seen
-        ours = Recipe(self.models.vlm, fusion.bundle.manifest.answer_prior)
-        answers = list(zip(view.crop.quadrants, map(ours.chances, evidence.replies), strict=True))
-        asks_whole = len(before) % FULL_IMAGE_EVERY == 0
         far = [view.image[each.box.window()][::4, ::4].mean() for each in view.crop.quadrants[:2]]
+        if (vlm := fusion.evidence_on(view).get("vlm")) and vlm.replies:
+            ours = Recipe(self.models.vlm, fusion.bundle.manifest.answer_prior)
+            seen = self._with_answers(seen, view, ours, vlm.replies, len(before))
+        return replace(
+            seen,
+            reference=people_in(self.models.boxes, view) if self.with_reference else None,
+            misframed=self._misframed(detector, view, step.labels),
+            is_dark=bool(np.mean(far) < _DARK_LEVEL),
+        )
+
+    def _with_answers(
+        self, seen: Seen, view: View, ours: Recipe, replies: Sequence[Reply], index: int
+    ) -> Seen:
+        answers = list(zip(view.crop.quadrants, map(ours.chances, replies), strict=True))
+        asks_whole = index % FULL_IMAGE_EVERY == 0
         return replace(
             seen,
             answers=[
@@ -115,9 +137,6 @@ class Runner:
                 for region, chances in (self.paper.below_horizon(view) if self.paper else answers)
             ],
             whole_image=(self.paper or ours).whole_image(view) if asks_whole else None,
-            reference=self.reference(view.recorded_image) if self.reference else None,
-            misframed=self._misframed(detector, view, step.labels),
-            is_dark=bool(np.mean(far) < _DARK_LEVEL),
         )
 
     def _misframed(

@@ -1,6 +1,6 @@
 """The detector's calibration bundle: all that was fitted, and what it was fitted for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +11,9 @@ from pydantic import Field
 from metatoken_node.camera.regions import BANDS
 from metatoken_node.config import Config, ModelConfig
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.fusion.reading import BOXES, CELL_FEATURES, CELLS, REGIONS
+from metatoken_node.fusion.reading import BOXES, PARTS, REGIONS, known_features, meta_models_for
 from metatoken_node.scoring.archive import (
+    BoxBinding,
     Contents,
     check_binding,
     read_archive,
@@ -21,12 +22,11 @@ from metatoken_node.scoring.archive import (
 )
 from metatoken_node.scoring.meta_model import MetaModel
 from metatoken_node.sources.models import Models
-from metatoken_node.sources.vlm.metatoken import REPLY_FEATURES
 from metatoken_node.sources.vlm.network import Network
 from metatoken_node.sources.vlm.patch_boxes import BOX_FEATURES
-from metatoken_node.sources.vlm.patches import EVIDENCE_FEATURES, EvidenceHead
+from metatoken_node.sources.vlm.patches import EvidenceHead
 from metatoken_node.system.documents import Document
-from metatoken_node.types import Thresholds
+from metatoken_node.types import SOURCES, SourceName, Thresholds
 
 
 class Fit(Document):
@@ -94,11 +94,26 @@ class Budget(Document):
 class Manifest(Contents):
     COMMAND: ClassVar[str] = "calibrate DRIVE..."
     kind: str = "pedestrians"
-    answer_prior: float
+    box_binding: BoxBinding | None = None
+    answer_prior: float = 0
     """The answer is yes when the log-odds of yes against no exceed this."""
+    box_scaling: tuple[float, float] = (1, 0)
+    """The slope and intercept that calibrate the logits of the detector's boxes."""
     fits: dict[str, Fit]
     miss_budget: Budget
     thresholds_from: tuple[str, ...] = ()
+
+    @property
+    def sources(self) -> tuple[SourceName, ...]:
+        """Those that it was fitted for."""
+        bindings = {"boxes": self.box_binding, "vlm": self.binding}
+        return tuple(name for name in SOURCES if bindings[name])
+
+    def meta_models(self) -> dict[str, tuple[str, tuple[SourceName, ...]]]:
+        """For each that scores regions: its kind, and the sources that it reads."""
+        found = {name: (kind, sources) for name, kind, sources in meta_models_for(self.sources)}
+        parts = (name for name in PARTS if name in self.fits and self.binding)
+        return found | dict.fromkeys(parts, (REGIONS, ("vlm",)))
 
 
 @dataclass(frozen=True)
@@ -106,7 +121,7 @@ class Bundle:
     manifest: Manifest
     trees: Mapping[str, str]
     evidence: EvidenceHead | None
-    """None for a model that gives no patches."""
+    """None without a language model that gives patches."""
 
     def save(self, path: Path) -> None:
         arrays = {
@@ -117,24 +132,32 @@ class Bundle:
         write_archive(path, self.manifest, self.trees, arrays)
 
     @classmethod
-    def load(cls, path: Path, models: Models) -> "Bundle":
+    def load(
+        cls, path: Path, models: Models, sources: Collection[SourceName] | None = None
+    ) -> "Bundle":
         """Read a bundle, and refuse it unless it was fitted for these models."""
-        bundle = cls.read(path)
-        check_binding(path, bundle.manifest.binding, models.vlm.binding(), Manifest.COMMAND)
+        bundle = cls.read(path, sources)
+        manifest = bundle.manifest
+        if manifest.box_binding:
+            check_binding(path, manifest.box_binding, models.boxes.binding(), Manifest.COMMAND)
+        if manifest.binding:
+            check_binding(path, manifest.binding, models.vlm.binding(), Manifest.COMMAND)
         if bundle.evidence and not models.vlm.encoder.takes(bundle.evidence.guesser):
             raise MetaTokenError(f"{path}: its evidence head does not fit the encoder's patches")
         return bundle
 
     @classmethod
-    def read(cls, path: Path) -> "Bundle":
+    def read(cls, path: Path, sources: Collection[SourceName] | None = None) -> "Bundle":
+        """Only its parts for `sources`, if those are given."""
         with read_archive(path, Manifest) as (manifest, trees, arrays):
-            names, head = {REGIONS, CELLS, *manifest.fits}, None
-            if manifest.binding.patch_layers:
+            manifest = _narrowed(manifest, sources or manifest.sources, path)
+            names, head = list(manifest.meta_models()), None
+            if manifest.binding and manifest.binding.patch_layers:
                 networks = (
                     Network(*(arrays[f"{part.name}.{each.name}"] for each in fields(Network)))
                     for part in fields(EvidenceHead)
                 )
-                names, head = {*names, BOXES}, EvidenceHead(*networks)
+                names, head = [*names, BOXES], EvidenceHead(*networks)
                 head.check_shapes()
             bundle = cls(manifest, {name: trees[name] for name in sorted(names)}, head)
             bundle._check()
@@ -147,23 +170,38 @@ class Bundle:
 
     def _check(self) -> None:
         """What would otherwise fail on the first frame, and again after every respawn."""
-        for name in (REGIONS, CELLS, *self.manifest.fits):
+        for name, (kind, sources) in self.manifest.meta_models().items():
             if name not in self.manifest.fits:
                 raise ValueError(f"it lacks fits.{name}")
             if missing := set(BANDS) - self.manifest.fits[name].thresholds.keys():
                 raise ValueError(f"it lacks fits.{name}.thresholds.{min(missing)}")
-        visual = EVIDENCE_FEATURES if self.evidence else ()
-        for name, meta_model in self.meta_models.items():
-            if name == BOXES and tuple(meta_model.names) != BOX_FEATURES:
-                raise ValueError("the box trees read other features")
-            if name != BOXES:
-                meta_model.check_reads(
-                    {*(CELL_FEATURES if name == CELLS else REPLY_FEATURES), "is_far", *visual}
-                )
+            self.meta_models[name].check_reads(known_features(kind, sources, bool(self.evidence)))
+        if self.evidence and tuple(self.meta_models[BOXES].names) != BOX_FEATURES:
+            raise ValueError("the box trees read other features")
+
+
+def _narrowed(manifest: Manifest, sources: Collection[SourceName], path: Path) -> Manifest:
+    if not sources:
+        raise ValueError("it names no source")
+    if missing := set(sources) - set(manifest.sources):
+        raise MetaTokenError(
+            f"{path} was fitted without the source {min(missing)}; leave `sources` out, or fit a "
+            f"bundle with `metatoken {Manifest.COMMAND}`"
+        )
+    unused = {
+        key: None
+        for name, key in (("boxes", "box_binding"), ("vlm", "binding"))
+        if name not in sources
+    }
+    manifest = manifest.model_copy(update=unused)
+    fits = {name: fit for name, fit in manifest.fits.items() if name in manifest.meta_models()}
+    return manifest.model_copy(update={"fits": fits})
 
 
 def bundle_path(config: Config, camera: str) -> Path:
-    return config.cameras[camera].bundle or shipped_bundle(config.model)
+    """The detector alone does not care which language model is configured."""
+    model = config.model if "vlm" in (config.sources or SOURCES) else ModelConfig()
+    return config.cameras[camera].bundle or shipped_bundle(model)
 
 
 def shipped_bundle(config: ModelConfig) -> Path:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from metatoken_node.camera.frozen import FrozenCheck
 from metatoken_node.config import FilterConfig
-from metatoken_node.fusion.detections import best_in, with_boxes
+from metatoken_node.fusion.detections import best_in, is_nobody_walking, sure, with_boxes
 from metatoken_node.fusion.tracks import Track, Tracks
 from metatoken_node.fusion.votes import Votes
 from metatoken_node.types import (
@@ -49,7 +49,8 @@ class Filtering:
             stale = tuple(
                 Sighting(each.thing, None, Reason.STALE) for each in observation.sightings
             )
-            observation = replace(observation, scores=tuple(scores), people=(), sightings=stale)
+            people = sure(observation.people)
+            observation = replace(observation, scores=tuple(scores), people=people, sightings=stale)
         tracks = self._tracks.update(
             observation.people, stamp_ns, observation.size[0], observation.motion
         )
@@ -57,14 +58,22 @@ class Filtering:
         for region, score in zip(observation.regions, observation.scores, strict=True):
             if isinstance(score, Reason):
                 verdicts.append(Verdict(region, State.UNKNOWN, score, None))
-            elif score.p_pedestrian >= bounds[region.band].yes:
-                yes.add(region.name)
-                is_plausible = self._is_plausible(region, observation.regions, tracks)
-                verdicts.append(self._after_yes(region, score, bounds[region.band], is_plausible))
+                continue
+            if not score.p_pedestrian >= bounds[region.band].yes:
+                verdict = self._after_no(region, score, bounds[region.band], stamp_ns)
+            elif self._config.plausibility and is_nobody_walking(region, observation):
+                verdict = _unconfirmed(region, score)
             else:
-                verdicts.append(self._after_no(region, score, bounds[region.band], stamp_ns))
+                yes.add(region.name)
+                is_plausible = self._is_plausible(region, observation, tracks)
+                verdict = self._after_yes(region, score, bounds[region.band], is_plausible)
+            if score.unseen and verdict.state is not State.PEDESTRIAN:
+                verdict = Verdict(region, State.UNKNOWN, score.unseen, None)
+            verdicts.append(verdict)
         self._votes.record(stamp_ns, yes)
-        final, pedestrians, doubted = with_boxes(verdicts, tracks, observation, self._tracks.number)
+        final, pedestrians, doubted = with_boxes(
+            verdicts, tracks, self._tracks.lately(stamp_ns), observation, self._tracks.number
+        )
         return FrameResult(
             stamp_ns,
             final,
@@ -80,21 +89,21 @@ class Filtering:
         self._frozen.update(observation.fingerprint, stamp_ns)
         self._votes.forget()
         self._tracks.forget()
-        return overruled(observation, stamp_ns)
+        return replace(overruled(observation, stamp_ns), pedestrians=sure(observation.people))
 
     def _is_plausible(
-        self, region: Region, regions: Sequence[Region], tracks: Sequence[Track]
+        self, region: Region, observation: Observation, tracks: Sequence[Track]
     ) -> bool:
         """A yes here or next door lately; and, of any boxes here, one that could have got here."""
-        own = best_in(region, tracks)
+        own = best_in(region, tracks, observation)
         could_arrive = not own or any(each.is_reachable for each in own)
-        return could_arrive and self._votes.confirm(region, regions)
+        return could_arrive and self._votes.confirm(region, observation.regions)
 
     def _after_yes(
         self, region: Region, score: Score, bounds: Thresholds, is_plausible: bool
     ) -> Verdict:
         if self._config.plausibility and score.p_pedestrian < bounds.strong and not is_plausible:
-            return Verdict(region, State.UNKNOWN, Reason.UNCONFIRMED, score, "plausibility")
+            return _unconfirmed(region, score)
         return Verdict(region, State.PEDESTRIAN, None, score)
 
     def _after_no(self, region: Region, score: Score, bounds: Thresholds, stamp_ns: int) -> Verdict:
@@ -108,6 +117,10 @@ class Filtering:
         if score.p_pedestrian < bounds.clear:
             return Verdict(region, State.CLEAR, None, score)
         return Verdict(region, State.UNKNOWN, Reason.DOUBTFUL, score)
+
+
+def _unconfirmed(region: Region, score: Score) -> Verdict:
+    return Verdict(region, State.UNKNOWN, Reason.UNCONFIRMED, score, "plausibility")
 
 
 def overruled(observation: Observation, stamp_ns: int) -> FrameResult:

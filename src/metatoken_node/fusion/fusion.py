@@ -1,43 +1,59 @@
-"""One camera's evidence in, an observation out. Nothing here depends on earlier verdicts."""
+"""One camera's evidence in, an observation out. Nothing here depends on earlier verdicts.
+
+Either source can raise the alarm. It takes all that the bundle names, and a camera that sees, for
+a score that may become `clear`.
+"""
 
 import math
 from collections import deque
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-import numpy as np
-from scipy.special import expit
-
 from metatoken_node.camera.frozen import fingerprint
+from metatoken_node.camera.labels import holds
 from metatoken_node.camera.view import View
+from metatoken_node.fusion import findings
 from metatoken_node.fusion.bundle import Bundle
-from metatoken_node.fusion.reading import Reading
+from metatoken_node.fusion.detections import sure
+from metatoken_node.fusion.reading import CELLS, REGIONS, Reading, meta_model_name
 from metatoken_node.sources.evidence import Evidence
-from metatoken_node.types import Box, HeatMap, Observation, Pedestrian, Reason, Score
+from metatoken_node.types import Answer, Observation, Reason, Region, Score, SourceName
 
-_LEAST_BOX_SCORE = 0.02
 _EVIDENCE_KEPT = 16
 
 
 class Fusion:
     def __init__(self, bundle: Bundle, settings: str = "") -> None:
         """`settings` go with every observation."""
-        self.bundle, self._settings = bundle, settings
+        self.bundle, self._settings, self.sources = bundle, settings, bundle.manifest.sources
         self._evidence: deque[Evidence] = deque(maxlen=_EVIDENCE_KEPT)
 
     def add(self, evidence: Evidence) -> None:
         """In any order, and for any recent view."""
-        self._evidence.appendleft(evidence)
+        self._evidence.append(evidence)
 
-    def evidence_on(self, view: View) -> Evidence | None:
-        own = (each for each in self._evidence if each.stamp_ns == view.stamp_ns)
-        return next((each for each in own if each.crop == view.crop), None)
+    def evidence_on(self, view: View) -> dict[SourceName, Evidence]:
+        return {
+            each.source: each
+            for each in self._evidence
+            if (each.stamp_ns, each.crop) == (view.stamp_ns, view.crop)
+        }
 
-    def observe(self, view: View, part: str | None = None) -> Observation:
-        """From the evidence that has come so far. `part` names another meta-model to score by."""
-        evidence = self.evidence_on(view)
+    def observe(
+        self, view: View, sources: Collection[SourceName] = (), part: str | None = None
+    ) -> Observation:
+        """From the evidence that has come so far.
+
+        For comparisons, `sources` narrows the bundle's, and `part` names other trees to score by.
+        """
+        wanted = sources or self.sources
+        evidence = [each for each in self.evidence_on(view).values() if each.source in wanted]
+        faults = tuple(f"{each.source}: {each.fault}" for each in evidence if each.fault)
+        reading = Reading.of(view.crop, view.light, evidence, self.bundle.meta_models)
+        lack = Reason.FAULT if faults else Reason.STALE
         observation = Observation(
             tuple(replace(each, box=view.as_recorded(each.box)) for each in view.regions),
-            (Reason.FAULT if evidence else Reason.STALE,) * len(view.regions),
+            (lack,) * len(view.regions),
             fingerprint(view.image, view.crop.quadrants),
             view.framing.horizon,
             {},
@@ -45,60 +61,59 @@ class Fusion:
             motion=view.motion,
             mounting=view.ground.mounting if view.ground else None,
             upside_down=view.framing.upside_down,
-            sightings=evidence.sightings if evidence else (),
+            sightings=tuple(sighting for each in evidence for sighting in each.sightings),
             settings=self._settings,
+            faults=faults,
         )
-        if not evidence or evidence.fault:
+        if not reading.sources:
             return observation
-        reading = Reading.of(evidence, self.bundle.meta_models)
-        name = part or reading.kind(view.regions)
-        return replace(
+        kind = REGIONS if view.regions == view.crop.quadrants else CELLS
+        name = part or meta_model_name(kind, reading.sources)
+        objects = next((each.objects for each in evidence if each.objects), None)
+        observation = replace(
             observation,
-            scores=self._scores(view, reading, name),
             thresholds=self.bundle.manifest.fits[name].thresholds,
-            people=_people(view, reading),
-            heat=_heat(view, evidence),
+            people=findings.people(view, reading, objects, self.bundle.manifest.box_scaling),
+            heat=findings.heat(view, reading),
         )
+        if objects and reading.candidates:
+            others = findings.road_objects(view, objects, reading.candidates)
+            observation = replace(observation, box_source="boxes", objects=others)
+        scores = self._scores(view.regions, reading, kind, name)
+        missing = lack if len(reading.sources) < len(wanted) else None
+        return replace(observation, scores=_as_seen(scores, view, reading, observation, missing))
 
-    def _scores(self, view: View, reading: Reading, name: str) -> tuple[Score | Reason, ...]:
-        rows, meta_model = (
-            reading.rows(view.regions, reading.kind(view.regions)),
-            self.bundle.meta_models[name],
-        )
-        chances, causes = meta_model.probabilities(rows).tolist(), meta_model.causes(rows)
-        scores: list[Score | Reason] = []
-        for region, row, p, why in zip(view.regions, rows, chances, causes, strict=True):
-            says_yes = row["yes_margin"] > self.bundle.manifest.answer_prior
-            if not view.sees(region):
-                scores.append(Reason.BLIND)
-            elif reading.is_refused(region):
-                scores.append(Reason.REFUSED)
-            else:
-                scores.append(
-                    Reason.FAULT if math.isnan(p) else Score(p, "yes" if says_yes else "no", why)
-                )
-        return tuple(scores)
-
-
-def _people(view: View, reading: Reading) -> tuple[Pedestrian, ...]:
-    if not (patches := reading.vlm.patches):
-        return ()
-    people, scores = [], expit(reading.patch_box_logits).tolist()
-    edges = np.clip(patches.boxes, 0, view.crop.size * 2).round().astype(int).tolist()
-    for upright, score in zip(map(Box._make, edges), scores, strict=True):
-        if score >= _LEAST_BOX_SCORE and upright.width > 0 and upright.height > 0:
-            box = view.as_recorded(upright)
-            people.append(
-                Pedestrian(box, score, None, view.ground.position(box) if view.ground else None)
-            )
-    return tuple(sorted(people, key=lambda each: -each.score))
+    def _scores(
+        self, regions: Sequence[Region], reading: Reading, kind: str, name: str
+    ) -> list[Score]:
+        rows = [reading.features(region, kind) for region in regions]
+        meta_model, prior = self.bundle.meta_models[name], self.bundle.manifest.answer_prior
+        answers: list[Answer | None] = [
+            ("yes" if row["yes_margin"] > prior else "no") if reading.replies else None
+            for row in rows
+        ]
+        chances = meta_model.probabilities(rows).tolist()
+        return list(map(Score, chances, answers, meta_model.causes(rows)))
 
 
-def _heat(view: View, evidence: Evidence) -> tuple[HeatMap, ...]:
-    if not evidence.patches:
-        return ()
-    step = -1 if view.framing.upside_down else 1
-    return tuple(
-        HeatMap(replace(region, box=view.as_recorded(region.box)), levels[::step, ::step])
-        for region, levels in zip(view.crop.quadrants, evidence.patches.heat, strict=True)
-    )
+def _as_seen(
+    scores: Sequence[Score],
+    view: View,
+    reading: Reading,
+    observation: Observation,
+    missing: Reason | None,
+) -> tuple[Score | Reason, ...]:
+    """A region that was not wholly seen keeps a score only where that could raise the alarm."""
+    has_boxes, seen = observation.box_source == "boxes", list[Score | Reason]()
+    certain = sure(observation.people) if has_boxes else ()
+    for region, recorded, score in zip(view.regions, observation.regions, scores, strict=True):
+        unseen, can_alarm = missing, True
+        if not view.sees(region):
+            unseen, can_alarm = Reason.BLIND, any(holds(recorded.box, each.box) for each in certain)
+        elif reading.is_refused(region):
+            unseen, can_alarm, score = Reason.REFUSED, has_boxes, replace(score, answer=None)
+        if can_alarm and not math.isnan(score.p_pedestrian):
+            seen.append(replace(score, unseen=unseen))
+        else:
+            seen.append(unseen or Reason.FAULT)
+    return tuple(seen)

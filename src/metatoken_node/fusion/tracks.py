@@ -7,8 +7,8 @@ from itertools import count
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from metatoken_node.camera.ground import ADULT_M
 from metatoken_node.camera.overlap import centres, sides
+from metatoken_node.camera.ranging import ADULT_M
 from metatoken_node.types import Flags, Motion, Numbers, Pedestrian, Position
 
 _RUNNING_MPS = 4.0
@@ -20,6 +20,7 @@ _DRIFT, _DRIFT_A_SECOND = 0.6, 2.0
 _SURE_SCORE = 0.3
 _SMOOTHING_S = 0.3
 _NO_MATCH = 2.0
+_LINGERS_NS = 450_000_000
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class Track:
     is_reachable: bool = False
     """Whether someone in either of the two frames before could have come to be here."""
     number: int | None = None
+    best_score: float = 0
 
 
 class Tracks:
@@ -48,6 +50,10 @@ class Tracks:
         track.number = track.number or next(self._numbers)
         return track.number
 
+    def lately(self, stamp_ns: int) -> list[Track]:
+        """Those seen in this frame, or too recently to have gone far."""
+        return [each for each in self._tracks if stamp_ns - each.stamp_ns <= _LINGERS_NS]
+
     def update(
         self, people: Sequence[Pedestrian], stamp_ns: int, width_px: int, motion: Motion | None
     ) -> list[Track]:
@@ -61,7 +67,7 @@ class Tracks:
             if stamp_ns - each.stamp_ns <= self._lifetime_ns
             and (each.number or each.stamp_ns in self._stamps_ns)
         ]
-        now = [Track(each, stamp_ns, np.zeros(2)) for each in people]
+        now = [Track(each, stamp_ns, np.zeros(2), best_score=each.score) for each in people]
         carried = self._match(earlier, now, width_px, motion) if now and earlier else set()
         self._tracks = now + [each for each in earlier if each not in carried]
         self._stamps_ns = [*self._stamps_ns[-1:], stamp_ns]
@@ -130,4 +136,4 @@ def _carry_on(old: Track, new: Track) -> None:
     seconds = (new.stamp_ns - old.stamp_ns) / 1e9
     step = (centres(new.seen.box) - centres(old.seen.box)) / seconds
     new.velocity = old.velocity + (step - old.velocity) * seconds / (seconds + _SMOOTHING_S)
-    new.number = old.number
+    new.number, new.best_score = old.number, max(old.best_score, new.best_score)

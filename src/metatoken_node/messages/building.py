@@ -1,7 +1,7 @@
 """Our values to messages."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from metatoken_node.types import (
     Box,
     FrameResult,
     Motion,
+    Mounting,
     Observation,
     Pedestrian,
     Pixels,
@@ -25,6 +26,7 @@ from metatoken_node.types import (
 )
 
 STATE_CODES = {State.UNKNOWN: 0, State.CLEAR: 1, State.PEDESTRIAN: 2}
+_DEVIATIONS_IN_90_PERCENT, _BODY_M = 3.29, 0.25
 _NO_THRESHOLDS = Thresholds(0.0, 1.0, 1.0)
 
 
@@ -75,6 +77,7 @@ class Builder:
     def observation(self, header: Any, observation: Observation, sent_ns: int) -> Any:
         speed_mps, yaw_rate_rps = observation.motion or (math.nan, math.nan)
         pitch_rad, height_m, _ = observation.mounting or (math.nan, math.nan, False)
+        ranges = [each.range_m or (math.nan, math.nan) for each in observation.people]
         return self.make(
             "metatoken_msgs/Observation",
             header=header,
@@ -104,6 +107,16 @@ class Builder:
             upside_down=observation.upside_down,
             sightings=list(map(self._sighting, observation.sightings)),
             settings=observation.settings,
+            box_source=observation.box_source,
+            nearest_m=np.array([nearest for nearest, _ in ranges], float),
+            farthest_m=np.array([farthest for _, farthest in ranges], float),
+            objects=[
+                self.make(
+                    "metatoken_msgs/RoadObject", category=category, score=score, **_edges(box)
+                )
+                for category, box, score in observation.objects
+            ],
+            faults=list(observation.faults),
         )
 
     def verdicts(self, header: Any, result: FrameResult, valid_ns: int, from_image: bool) -> Any:
@@ -118,53 +131,74 @@ class Builder:
             sightings=list(map(self._sighting, result.sightings)),
         )
 
-    def detections(self, header: Any, result: FrameResult) -> Any:
+    def detections(self, header: Any, result: FrameResult, mounting: Mounting | None) -> Any:
         """Consumers read an empty array as a clear road, so each unknown region is in it too."""
         found = [
-            (State.PEDESTRIAN.value, each.box, each.score, each.track_id)
+            self._detection(header, State.PEDESTRIAN.value, each, self._pose(each, mounting))
             for each in result.pedestrians
         ]
         found += [
-            (State.UNKNOWN.value, verdict.region.box, 1.0, None)
+            self._detection(header, State.UNKNOWN.value, Pedestrian(verdict.region.box, 1.0), {})
             for verdict in result.verdicts
             if verdict.state is State.UNKNOWN
         ]
-        return self._boxes(header, found)
+        return self.make("vision_msgs/Detection2DArray", header=header, detections=found)
 
     def labels(self, header: Any, labels: Sequence[Label]) -> Any:
-        return self._boxes(
-            header, ((each.category, each.box, 1.0, each.track_id) for each in labels)
-        )
+        found = [
+            self._detection(header, each.category, (each.box, 1.0, each.track_id), {})
+            for each in labels
+        ]
+        return self.make("vision_msgs/Detection2DArray", header=header, detections=found)
 
-    def _boxes(self, header: Any, boxes: Iterable[tuple[str, Box, float, object]]) -> Any:
+    def _detection(
+        self, header: Any, category: str, found: Sequence[Any], pose: Mapping[str, Any]
+    ) -> Any:
+        """`found` starts with a box, its score and its track."""
+
         def make(name: str, **fields: Any) -> Any:
             return self.make(f"vision_msgs/{name}", **fields)
 
-        detections = []
-        for category, box, score, track_id in boxes:
-            hypothesis = make("ObjectHypothesis", class_id=category, score=score)
-            centre = make("Point2D", x=box.left + box.width / 2, y=box.top + box.height / 2)
-            size = {"size_x": float(box.width), "size_y": float(box.height)}
-            detections.append(
-                make(
-                    "Detection2D",
-                    header=header,
-                    results=[make("ObjectHypothesisWithPose", hypothesis=hypothesis)],
-                    bbox=make("BoundingBox2D", center=make("Pose2D", position=centre), **size),
-                    id="" if track_id is None else str(track_id),
-                )
+        box, score, track_id = found[:3]
+        hypothesis = make("ObjectHypothesis", class_id=category, score=score)
+        centre = make("Point2D", x=box.left + box.width / 2, y=box.top + box.height / 2)
+        size = {"size_x": float(box.width), "size_y": float(box.height)}
+        return make(
+            "Detection2D",
+            header=header,
+            results=[make("ObjectHypothesisWithPose", hypothesis=hypothesis, **pose)],
+            bbox=make("BoundingBox2D", center=make("Pose2D", position=centre), **size),
+            id="" if track_id is None else str(track_id),
+        )
+
+    def _pose(self, person: Pedestrian, mounting: Mounting | None) -> dict[str, Any]:
+        """Of their feet, in the optical frame. The uncertainty lies along the line of sight."""
+        if not (mounting and person.position and person.range_m):
+            return {}
+        (nearest_m, farthest_m), axes = person.range_m, mounting.axes()
+        x, y, z = (axes @ (*person.position, -mounting.height_m)).tolist()
+        along = axes @ (*person.position, 0) / person.position.distance_m
+        covariance = np.zeros((6, 6))
+        deviation_m = (farthest_m - nearest_m) / _DEVIATIONS_IN_90_PERCENT
+        covariance[:3, :3] = deviation_m**2 * np.outer(along, along) + _BODY_M**2 * np.eye(3)
+        point = self.make("geometry_msgs/Point", x=x, y=y, z=z)
+        pose = self.make("geometry_msgs/Pose", position=point)
+        return {
+            "pose": self.make(
+                "geometry_msgs/PoseWithCovariance", pose=pose, covariance=covariance.ravel()
             )
-        return make("Detection2DArray", header=header, detections=detections)
+        }
 
     def _score(self, region: Region, score: Score | Reason, thresholds: Thresholds) -> Any:
         scored = score if isinstance(score, Score) else None
         causes = dict(scored.causes if scored else ())
+        reason = score if isinstance(score, Reason) else score.unseen
         return self.make(
             "metatoken_msgs/RegionScore",
             region=self._region(region),
-            reason=score.value if isinstance(score, Reason) else "",
+            reason=reason.value if reason else "",
             p_pedestrian=scored.p_pedestrian if scored else math.nan,
-            answer=scored.answer if scored else "",
+            answer=(scored and scored.answer) or "",
             features=list(causes),
             contributions=np.array(list(causes.values()), float),
             clear_below=float(thresholds.clear),
@@ -180,8 +214,8 @@ class Builder:
             state=STATE_CODES[verdict.state],
             reason=verdict.reason.value if verdict.reason else "",
             p_pedestrian=score.p_pedestrian if score else math.nan,
-            p_hallucination=score.p_hallucination if score else math.nan,
-            answer=score.answer if score else "",
+            p_hallucination=_or_nan(score.p_hallucination if score else None),
+            answer=(score and score.answer) or "",
             changed_by=verdict.changed_by or "",
         )
 
@@ -189,7 +223,7 @@ class Builder:
         ahead_m, left_m = pedestrian.position or (math.nan, math.nan)
         return self.make(
             "metatoken_msgs/Pedestrian",
-            **{name: float(edge) for name, edge in pedestrian.box._asdict().items()},
+            **_edges(pedestrian.box),
             score=pedestrian.score,
             track_id=pedestrian.track_id or 0,
             ahead_m=ahead_m,
@@ -207,6 +241,10 @@ class Builder:
     def _region(self, region: Region) -> Any:
         edges = {name: round(edge) for name, edge in region.box._asdict().items()}
         return self.make("metatoken_msgs/Region", name=region.name, band=region.band, **edges)
+
+
+def _edges(box: Box) -> dict[str, float]:
+    return {name: float(edge) for name, edge in box._asdict().items()}
 
 
 def _or_nan(value: float | None) -> float:

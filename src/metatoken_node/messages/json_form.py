@@ -23,8 +23,9 @@ def parse(line: bytes) -> Any:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        is_bytes = value.dtype == np.uint8
-        return {_BYTES: base64.b64encode(value.tobytes()).decode()} if is_bytes else value.tolist()
+        if value.dtype == np.uint8:
+            return {_BYTES: base64.b64encode(value.tobytes()).decode()}
+        return list(map(_plain, value.tolist()))
     return None if isinstance(value, float) and math.isnan(value) else value
 
 

@@ -1,6 +1,7 @@
 """Messages to our values."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from metatoken_node.types import (
     Position,
     Reason,
     Region,
+    RoadObject,
     Score,
     Sighting,
     Thresholds,
@@ -79,7 +81,7 @@ def read_observation(message: Any) -> Observation:
             for entry in message.regions
         },
         size=(int(message.width), int(message.height)),
-        people=tuple(map(_read_pedestrian, message.people)),
+        people=_read_people(message),
         heat=tuple(
             HeatMap(
                 _read_region(each.region), np.array(each.levels, np.uint8).reshape(-1, each.columns)
@@ -90,7 +92,14 @@ def read_observation(message: Any) -> Observation:
         mounting=mounting if math.isfinite(message.pitch_rad + message.height_m) else None,
         upside_down=mounting.upside_down,
         sightings=tuple(map(_read_sighting, message.sightings)),
+        # Format 1 has none of these.
         settings=str(getattr(message, "settings", "")),
+        box_source="boxes" if getattr(message, "box_source", "") == "boxes" else "vlm",
+        objects=tuple(
+            RoadObject(str(each.category), _read_box(each), each.score)
+            for each in getattr(message, "objects", ())
+        ),
+        faults=tuple(map(str, getattr(message, "faults", ()))),
     )
 
 
@@ -139,10 +148,24 @@ def _read_region(message: Any) -> Region:
     return Region(str(message.name), message.band, box)
 
 
-def _read_pedestrian(message: Any) -> Pedestrian:
+def _read_box(message: Any) -> Box:
     box = Box(message.left, message.top, message.right, message.bottom)
     if not (0 <= box.width < math.inf and 0 <= box.height < math.inf and 0 <= message.score <= 1):
-        raise ValueError("a pedestrian has no box or no score")
+        raise ValueError("a box has no size or no score")
+    return box
+
+
+def _read_people(message: Any) -> tuple[Pedestrian, ...]:
+    people = list(map(_read_pedestrian, message.people))
+    ends = (np.array(getattr(message, name, ()), float) for name in ("nearest_m", "farthest_m"))
+    for index, (nearest_m, farthest_m) in enumerate(zip(*ends, strict=True)):
+        if index < len(people) and 0 < nearest_m <= farthest_m < math.inf:
+            people[index] = people[index]._replace(range_m=(float(nearest_m), float(farthest_m)))
+    return tuple(people)
+
+
+def _read_pedestrian(message: Any) -> Pedestrian:
+    box = _read_box(message)
     position = Position(message.ahead_m, message.left_m)
     is_placed = all(map(math.isfinite, position))
     return Pedestrian(box, message.score, message.track_id or None, position if is_placed else None)
@@ -155,15 +178,15 @@ def _read_sighting(message: Any) -> Sighting:
 
 
 def _read_scored(entry: Any) -> Score | Reason:
-    if entry.reason:
-        return Reason(entry.reason)
+    reason = Reason(entry.reason) if entry.reason else None
     causes = tuple(zip(entry.features, map(float, entry.contributions), strict=True))
-    return _read_score(entry, causes) or Reason.FAULT
+    score = _read_score(entry)
+    return replace(score, causes=causes, unseen=reason) if score else reason or Reason.FAULT
 
 
-def _read_score(entry: Any, causes: tuple[tuple[str, float], ...] = ()) -> Score | None:
-    is_scored = 0 <= entry.p_pedestrian <= 1 and entry.answer in ("yes", "no")
-    return Score(entry.p_pedestrian, entry.answer, causes) if is_scored else None
+def _read_score(entry: Any) -> Score | None:
+    is_scored = 0 <= entry.p_pedestrian <= 1 and entry.answer in ("yes", "no", "")
+    return Score(entry.p_pedestrian, entry.answer or None) if is_scored else None
 
 
 def _or_none(value: float) -> float | None:

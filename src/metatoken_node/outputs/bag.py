@@ -71,7 +71,9 @@ class BagWriter:
         header = build.header(stamp_ns, self._frame_id)
         self._write(topics.observations, stamp_ns, build.observation(header, observation, stamp_ns))
         self._write(topics.verdicts, stamp_ns, build.verdicts(header, result, valid_ns, True))
-        self._write(topics.detections, stamp_ns, build.detections(header, result))
+        self._write(
+            topics.detections, stamp_ns, build.detections(header, result, observation.mounting)
+        )
         if cloud := cloud_message(build, header, result, observation.mounting):
             self._write(topics.points, stamp_ns, cloud)
 

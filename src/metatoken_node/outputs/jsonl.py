@@ -30,6 +30,7 @@ def frame_record(frame: int, result: FrameResult, problem: str | None) -> dict[s
 
 def _region(verdict: Verdict) -> dict[str, Any]:
     score = verdict.score
+    wrong = score.p_hallucination if score else None
     return {
         "name": verdict.region.name,
         "box": verdict.region.box,
@@ -37,7 +38,7 @@ def _region(verdict: Verdict) -> dict[str, Any]:
         "reason": verdict.reason,
         "p_pedestrian": score and round(score.p_pedestrian, _DIGITS),
         "answer": score and score.answer,
-        "p_hallucination": score and round(score.p_hallucination, _DIGITS),
+        "p_hallucination": wrong and round(wrong, _DIGITS),
         "changed_by": verdict.changed_by,
     }
 
@@ -50,4 +51,5 @@ def _pedestrian(pedestrian: Pedestrian) -> dict[str, Any]:
         "track_id": pedestrian.track_id,
         "distance_m": position and round(position.distance_m, 2),
         "position_m": position and [round(value, 2) for value in position],
+        "range_m": pedestrian.range_m and [round(value, 2) for value in pedestrian.range_m],
     }

@@ -19,7 +19,7 @@ from metatoken_node.types import Observation
 _WIRING = {"topic", "compressed", "info_topic", "odometry_topic", "reliability"}
 _WIRING |= {"folder", "prepared_only", "provider", "threads"}
 _NO_PREFERENCE = {"model.precision": "auto", "camera.rectified": False}
-_SHOWN_BY_OBSERVATIONS = {"horizon", "upside_down", "bonnet", "regions", "things"}
+_SHOWN_BY_OBSERVATIONS = {"sources", "horizon", "upside_down", "bonnet", "regions", "things"}
 
 
 def recorded_settings(config: Config) -> str:
@@ -48,7 +48,7 @@ def check_observed(config: Config, observations: Sequence[Observation]) -> list[
     cameras = config.cameras.values()
     _refuse([list(_contradictions(config, camera, observations)) for camera in cameras])
     given = {key for camera in cameras for key, _ in _shaping(config, camera, only_given=True)}
-    return sorted(key for key in given if key.partition(".")[2] not in _SHOWN_BY_OBSERVATIONS)
+    return sorted(key for key in given if key.rpartition(".")[2] not in _SHOWN_BY_OBSERVATIONS)
 
 
 def _refuse(by_camera: Sequence[Sequence[str]]) -> None:
@@ -61,6 +61,9 @@ def _refuse(by_camera: Sequence[Sequence[str]]) -> None:
 
 def _shaping(config: Config, camera: CameraConfig, only_given: bool) -> Iterator[tuple[str, Any]]:
     sections: dict[str, Document] = {"camera": camera, "model": config.model, "watch": config.watch}
+    sections["boxes"] = config.boxes
+    if config.sources:
+        yield "sources", config.sources
     for prefix, section in sections.items():
         for name, value in section:
             key = f"{prefix}.{name}"
@@ -103,6 +106,7 @@ def _contradictions(
     height_px, mounting = first.size[1], first.mounting
     names = [each.name for each in nothing_seen(camera.regions).regions]
     agrees = {
+        "sources": config.sources == ("vlm",),
         "camera.horizon": camera.horizon == first.horizon,
         "camera.upside_down": camera.upside_down == first.upside_down,
         "camera.height_m": not mounting or math.isclose(camera.height_m or 0, mounting.height_m),

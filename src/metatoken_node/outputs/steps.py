@@ -17,7 +17,7 @@ class Step:
     observation: Observation
     labels: tuple[Label, ...] | None = None
     problem: str | None = None
-    """Why the frame could not be used."""
+    """Why the frame, or a source, could not be used."""
     frame: Frame | None = None
     view: View | None = None
     """Neither is there when saved observations are judged again."""

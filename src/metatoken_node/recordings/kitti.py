@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -68,13 +69,15 @@ def _read_labels(path: Path) -> defaultdict[int, list[Label]]:
     labels: defaultdict[int, list[Label]] = defaultdict(list)
     for number, line in read_lines(path):
         try:
-            frame, track, category, _, _, _, left, top, right, bottom, *_ = line.split()
+            frame, track, category, _, _, _, left, top, right, bottom, *solid = line.split()
             box = Box(*map(float, (left, top, right, bottom)))
             if not (math.isfinite(box.area) and box.width >= 0 and box.height >= 0):
                 raise ValueError
             # In the tracking set, Person is someone who sits.
             category = "person_sitting" if category.lower() == "person" else category
             label = Label.named(category, box, int(track) if int(track) >= 0 else None)
+            if label and len(solid) > 5 and float(solid[5]) > 0:  # A size, then x, y and z.
+                label = replace(label, distance_m=math.hypot(float(solid[3]), float(solid[5])))
             labels[int(frame)] += [label] if label else []
         except ValueError:
             raise MetaTokenError(

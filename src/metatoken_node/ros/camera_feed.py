@@ -87,8 +87,8 @@ class CameraFeed:
         self._observations.publish(build.observation(self._header, observation, now_ns))
         self._inference_s = time.monotonic() - self._start_s
         self._output_rate.tick()
-        if Reason.FAULT in observation.scores and not self._fault.text:
-            self._fault.report("the model's output is not finite")
+        if observation.faults:
+            self._fault.report("; ".join(observation.faults))
 
     def status(self, dropped: int) -> Status:
         topic, silent_s = self._images.name, time.monotonic() - self._heard_s

@@ -120,9 +120,15 @@ class DetectorNode(LifecycleNode):
 
     def _statuses(self) -> Iterator[Status]:
         values: dict[str, object] = {}
-        if self._models:
-            values["execution_provider"] = self._models.vlm.encoder.provider
-            values["offloaded_layers"] = self._models.vlm.decoder.offloaded_layers
+        if self._models and self._pipeline:
+            models, names = self._models, [each.name for each in self._pipeline.sources]
+            values["sources"] = ", ".join(names)
+            values["execution_provider"] = models.runner(names[-1]).provider
+            values["offloaded_layers"] = (
+                models.vlm.decoder.offloaded_layers if "vlm" in names else 0
+            )
+            if "boxes" in names:
+                values["box_provider"] = models.runner("boxes").provider
         yield Status("model", values, self._failure, None if self._feeds else "not active")
         for name, feed in self._feeds.items():
             yield feed.status(self._frames.dropped[name])

@@ -121,7 +121,7 @@ class _CameraFilter:
 
     def _publish(self, header: Header, result: FrameResult, from_image: bool) -> None:
         self._verdicts.publish(build.verdicts(header, result, self._deadline_ns, from_image))
-        self._detections.publish(build.detections(header, result))
+        self._detections.publish(build.detections(header, result, self._last.mounting))
         if cloud := cloud_message(build, header, result, self._last.mounting):
             self._points.publish(cloud)
 

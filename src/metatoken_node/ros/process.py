@@ -76,6 +76,6 @@ class _ToRos(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            self._logger.warning(as_text(record.getMessage()))
+            self._logger.warning(as_text(self.format(record)))
         else:
             self._logger.info(as_text(record.getMessage()))

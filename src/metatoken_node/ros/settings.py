@@ -36,19 +36,20 @@ class Setting:
 
 def flatten(config: Config) -> Iterator[Setting]:
     sections: dict[str, Document] = {
-        f"cameras.{name}": each for name, each in config.cameras.items()
+        f"cameras.{name}.": each for name, each in config.cameras.items()
     }
-    sections |= {name: section for name, section in config if name != "cameras"}
+    sections[""] = config
+    sections |= {f"{name}.": each for name, each in config if isinstance(each, Document)}
     for prefix, section in sections.items():
         values = section.model_dump(mode="json")
         for key, schema in section.model_json_schema()["properties"].items():
             when_set = schema.get("anyOf", schema.get("oneOf", [schema]))[0]
-            name, value = f"{prefix}.{key}", values[key]
-            if isinstance(value, dict):
+            name, value = f"{prefix}{key}", values[key]
+            if not isinstance(value, dict):
+                yield Setting(name, value, schema["description"], when_set)
+            elif prefix:
                 for part, edges in value.items():
                     yield Setting(f"{name}.{part}", edges, schema["description"], {"type": "array"})
-            else:
-                yield Setting(name, value, schema["description"], when_set)
 
 
 def nested(values: Mapping[str, Any]) -> dict[str, Any]:

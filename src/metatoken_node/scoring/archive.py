@@ -49,6 +49,13 @@ class Binding(Document):
     layout: str
 
 
+class BoxBinding(Document):
+    """Likewise, for the box source."""
+
+    box_weights_sha256: str
+    box_input_size: tuple[int, int]
+
+
 class Contents(Document):
     """How every manifest starts."""
 
@@ -56,7 +63,7 @@ class Contents(Document):
     """The one that fits such a bundle."""
     format_version: int = FORMAT_VERSION
     kind: str
-    binding: Binding
+    binding: Binding | None
     fitted_on: tuple[str, ...] = ()
 
     @classmethod
@@ -125,9 +132,11 @@ def _manifest(content: Any, schema: type[Schema], path: Path) -> Schema:
 
 def check_binding(path: Path, fitted_for: Document | None, binding: Document, command: str) -> None:
     """`command` is the one that fits such a bundle."""
+    if not fitted_for:
+        raise MetaTokenError(f"{path}: does not say what it was fitted for")
     differences = [
         f"{name} is {getattr(binding, name)!r}, but was {fitted!r}"
-        for name, fitted in fitted_for or ()
+        for name, fitted in fitted_for
         if fitted != getattr(binding, name)
     ]
     if differences:

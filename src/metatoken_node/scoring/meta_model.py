@@ -11,6 +11,8 @@ from metatoken_node.types import Numbers
 
 Features = Mapping[str, float]
 
+ATTENTION = r"A\d+_\d+"
+"""The names of the attention features, whose number depends on the model."""
 _LEADING_CAUSES = 4
 
 
@@ -31,7 +33,7 @@ class MetaModel:
     def check_reads(self, known: Collection[str]) -> None:
         """With a feature that nothing gives, every region would be a fault."""
         for name in self.names:
-            if name not in known and not re.fullmatch(r"A\d+_\d+", name):
+            if name not in known and not re.fullmatch(ATTENTION, name):
                 raise ValueError(f"the trees read {name}, which is no feature")
 
     def log_odds(self, table: Numbers) -> Numbers:

@@ -6,9 +6,8 @@ from typing import NamedTuple, Protocol
 
 from metatoken_node.camera.regions import Crop
 from metatoken_node.camera.view import View
-from metatoken_node.config import SourceName
 from metatoken_node.sources.vlm.patches import Patches
-from metatoken_node.types import Boxes, Numbers, Sighting
+from metatoken_node.types import Box, Boxes, Numbers, Sighting, SourceName
 
 
 class Reply(NamedTuple):
@@ -23,6 +22,8 @@ class Reply(NamedTuple):
 class Objects(NamedTuple):
     """A conventional detector's, in the upright picture."""
 
+    window: Box
+    """The part that it was shown."""
     boxes: Boxes
     chances: Mapping[str, Numbers]
     """By class, the probability for each box."""

@@ -4,18 +4,19 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from metatoken_node.config import Config
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.fusion.bundle import Bundle, bundle_path
 from metatoken_node.pipeline import Pipeline
 from metatoken_node.runtime.providers import RUNTIME_NAMES, gpu_identity
 from metatoken_node.sources.models import Models
-from metatoken_node.sources.vlm.model import VisionLanguageModel
 from metatoken_node.tools.bench.timing import noise_frames, time_each
+from metatoken_node.types import SOURCES, SourceName
 
 _TIMED_FRAMES = 3
 _TRANSPORT_S = 0.15
@@ -38,13 +39,23 @@ def examine(config: Config) -> Iterator[Finding]:
     yield _shared_memory()
     prepared = config.model.model_copy(update={"prepared_only": True})
     with closing(Models(config.model_copy(update={"model": prepared}))) as models:
+        names = _sources(config)
         try:
-            model = models.vlm
+            providers = {name: models.runner(name).provider for name in names}
         except MetaTokenError as error:
             yield Finding("model", "does not load", str(error))
             return
-        yield from _devices(model)
+        yield from _devices(models, providers)
         yield from _cameras(config, models)
+
+
+def _sources(config: Config) -> list[SourceName]:
+    """A bundle that cannot be read is reported with its camera."""
+    named: set[SourceName] = set()
+    for camera in config.cameras:
+        with suppress(MetaTokenError):
+            named.update(Bundle.read(bundle_path(config, camera), config.sources).manifest.sources)
+    return sorted(named or config.sources or SOURCES)
 
 
 def _packages() -> Finding:
@@ -72,17 +83,17 @@ def _shared_memory() -> Finding:
     return Finding("shared memory", f"{size_mb} MB", fix if small else None)
 
 
-def _devices(model: VisionLanguageModel) -> Iterator[Finding]:
+def _devices(models: Models, providers: Mapping[SourceName, str]) -> Iterator[Finding]:
     gpu = gpu_identity()
     yield Finding("GPU", gpu or "none")
-    expects_gpu = gpu and model.config.provider != "cpu"
-    on_cpu = model.encoder.provider == RUNTIME_NAMES["cpu"]
-    fix = "it fell back to the CPU; run scripts/use-gpu in a clone"
-    yield Finding("encoder", model.encoder.provider, fix if expects_gpu and on_cpu else None)
-    layers = model.decoder.offloaded_layers
-    yield Finding(
-        "decoder", f"{layers} layers on a GPU", fix if expects_gpu and not layers else None
-    )
+    expects_gpu = gpu and models.config.model.provider != "cpu"
+    fix = "it fell back to the CPU; run scripts/use-gpu in a clone" if expects_gpu else None
+    for name, provider in providers.items():
+        subject = "encoder" if name == "vlm" else name
+        yield Finding(subject, provider, fix if provider == RUNTIME_NAMES["cpu"] else None)
+    if "vlm" in providers:
+        layers = models.vlm.decoder.offloaded_layers
+        yield Finding("decoder", f"{layers} layers on a GPU", None if layers else fix)
 
 
 def _cameras(config: Config, models: Models) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from metatoken_node.camera.labels import SMALLEST_SHARE, Label
 from metatoken_node.camera.mosaic import resized
-from metatoken_node.types import Box, Pixels
+from metatoken_node.types import Box, Numbers, Pixels
 
 
 def blank_canvas(random: np.random.Generator, aspect: float) -> Pixels:
@@ -39,12 +39,10 @@ def paste(
 
 
 def relit(image: Pixels, random: np.random.Generator) -> Pixels:
-    """Other exposure, haze, focus, noise and compression; a night in one view of four."""
+    """Other exposure, haze, focus, noise and compression; a night in one scene of three."""
     light = (image / np.float32(255)) ** random.uniform(0.75, 1.3)
-    if random.random() < 0.25:
-        street_lamp = np.array([1, 0.7, 0.3]) ** random.uniform(-0.3, 1.2)
-        light = light ** random.uniform(1, 1.4) * random.uniform(0.35, 0.7) * street_lamp
-        light += random.normal(0, random.uniform(0.004, 0.02), light.shape)
+    if random.random() < 1 / 3:
+        light = _night(light, random)
     else:
         haze = random.uniform(0, 0.25)
         light = (light * (1 - haze) + haze * 0.5) * random.uniform(0.85, 1.1, 3)
@@ -54,8 +52,24 @@ def relit(image: Pixels, random: np.random.Generator) -> Pixels:
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
 
 
+def _night(light: Numbers, random: np.random.Generator) -> Numbers:
+    """Pools of coloured light, lamps that glare, and a sensor's noise. Values are 0 to 1."""
+    height, width = light.shape[:2]
+    pools = cv2.resize(random.uniform(0.4, 1.3, (3, 5)), (width, height))[..., None]
+    street_lamp = np.array([1, 0.7, 0.3]) ** random.uniform(-0.3, 1.2)
+    light = light ** random.uniform(1, 1.5) * random.uniform(0.25, 0.7) * pools * street_lamp
+    lamps = np.zeros((height // 4, width // 4, 3), np.float32)
+    for x, y, radius, tint in random.random((random.integers(12), 4)):
+        centre = round(x * width / 4), round((0.2 + 0.45 * y) * height / 4)
+        colour = (3.0, 3 * tint**0.5, 3 * tint)
+        cv2.circle(lamps, centre, round(height * 0.003 * radius), colour, cv2.FILLED)
+    glare = cv2.GaussianBlur(lamps, (0, 0), 0.6) + cv2.GaussianBlur(lamps, (0, 0), height / 150)
+    noise = random.normal(0, random.uniform(0.003, 0.015), light.shape)
+    return np.asarray(light + cv2.resize(glare, (width, height)) + noise)
+
+
 def weathered(image: Pixels, random: np.random.Generator) -> Pixels:
-    """Drops on the windscreen in one view of three, and shake or a soft lens in two."""
+    """Drops on the windscreen in one scene of three, and shake or a soft lens in two."""
     height, width = image.shape[:2]
     if random.random() < 1 / 3:
         drops = np.zeros((height, width), np.float32)

@@ -1,4 +1,4 @@
-"""The model's outputs kept on disk, so that fitting or evaluating again does not run it."""
+"""The models' outputs kept on disk, so that fitting or evaluating again does not run them."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from metatoken_node.camera.mosaic import TOKEN_PX, Layout
+from metatoken_node.sources.boxes.model import MOST_STRETCH, BoxModel
 from metatoken_node.sources.models import Models
 from metatoken_node.sources.vlm.decoder import Prediction
 from metatoken_node.sources.vlm.model import ModelOutput, Request, VisionLanguageModel
@@ -28,13 +29,7 @@ def cached_output(
 ) -> Path:
     """The `.npz` file of what `run` gives, for this model, `job`, `image` and `detail`."""
 
-    def write(path: Path) -> None:
-        arrays = run()
-        with path.open("wb") as file:
-            np.savez(file, **arrays)
-
     settings = (
-        _FORMAT,
         model.store.folder.name,
         model.encoder.graph.name,
         model.prefix_tokens,
@@ -42,8 +37,19 @@ def cached_output(
         model.config.attention_layers,
         job,
     )
-    folder = cache_folder() / "outputs" / _digest(repr(settings).encode())
-    return built_once(folder / f"{_digest(image.tobytes() + detail.encode())}.npz", write)
+    return _cached(settings, image.tobytes() + detail.encode(), run)
+
+
+def _cached(
+    settings: tuple[object, ...], given: bytes, run: Callable[[], Mapping[str, Any]]
+) -> Path:
+    def write(path: Path) -> None:
+        arrays = run()
+        with path.open("wb") as file:
+            np.savez(file, **arrays)
+
+    folder = cache_folder() / "outputs" / _digest(repr((_FORMAT, *settings)).encode())
+    return built_once(folder / f"{_digest(given)}.npz", write)
 
 
 class CachedModel(VisionLanguageModel):
@@ -74,8 +80,18 @@ class CachedModel(VisionLanguageModel):
         return [_load_output(self.path(each.mosaic, layout), each.head) for each in requests]
 
 
+class CachedBoxModel(BoxModel):
+    def detect(self, image: Pixels) -> tuple[Floats, Floats]:
+        def run() -> dict[str, Floats]:
+            return dict(zip(("edges", "chances"), BoxModel.detect(self, image), strict=True))
+
+        settings = self.store.folder.name, self.session.graph.name, MOST_STRETCH
+        with np.load(_cached(settings, repr(image.shape).encode() + image.tobytes(), run)) as saved:
+            return saved["edges"], saved["chances"]
+
+
 class CachedModels(Models):
-    VLM = CachedModel
+    VLM, BOXES = CachedModel, CachedBoxModel
     vlm: CachedModel
 
 

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from metatoken_node.camera.mosaic import Layout
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.fusion.bundle import (
     Budget,
     Bundle,
     Fit,
 )
-from metatoken_node.fusion.reading import REGIONS
+from metatoken_node.fusion.reading import REGIONS, meta_model_name
 from metatoken_node.scoring.meta_model import as_table
+from metatoken_node.sources.models import Models
 from metatoken_node.training import meta_fit
 from metatoken_node.training.fitting import FEWEST_OF_A_KIND, check_folds
 from metatoken_node.training.samples import Sample
@@ -47,11 +47,11 @@ class Judged:
 
 
 def recalibrate(
-    base: Bundle, samples: Sequence[Sample], layout: Layout, miss_budget: float
+    base: Bundle, samples: Sequence[Sample], models: Models, miss_budget: float
 ) -> tuple[Bundle, Judged, Judged]:
     """The new bundle; then these frames as `base` judges them, and as it does, out of fold."""
     needed = drives_for_guarantee(miss_budget)
-    tables, groups = read_rows(base, samples, layout), np.array([each.group for each in samples])
+    tables, groups = read_rows(base, samples, models), np.array([each.group for each in samples])
     regions = tables[REGIONS]
     if min(regions.truth.sum(), (~regions.truth).sum()) < FEWEST_OF_A_KIND:
         raise MetaTokenError(
@@ -59,13 +59,22 @@ def recalibrate(
             f"{(~regions.truth).sum()} without; calibration needs {FEWEST_OF_A_KIND} of each"
         )
     refits = {}
-    for name, old in base.manifest.fits.items():
-        rows, model = tables.get(name, regions), base.meta_models[name]
+    for name, (kind, sources) in base.manifest.meta_models().items():
+        rows, model, old = tables[kind], base.meta_models[name], base.manifest.fits[name]
         log_odds = model.log_odds(as_table(rows.features, model.names))
         drives, folds = groups[rows.samples], check_folds(groups)[rows.samples]
-        refits[name] = Refit(old, log_odds, rows.truth, rows.bands, drives, folds, miss_budget)
+        refits[name] = Refit(
+            old,
+            log_odds,
+            rows.truth,
+            rows.bands,
+            drives,
+            folds,
+            miss_budget,
+            rows.may_be_clear(sources),
+        )
     fits = {name: each.fit() for name, each in refits.items()}
-    main = refits[REGIONS]
+    main = refits[meta_model_name(REGIONS, base.manifest.sources)]
     counts, before, after = main.drive_counts(), main.earlier(), main.cross_validated(main.capped)
     are_new = {name.partition(" (")[0] for name in base.manifest.fitted_on}.isdisjoint(groups)
     budget = Budget(
@@ -94,6 +103,7 @@ class Refit:
     drives: NDArray[np.str_]
     folds: NDArray[np.intp]
     miss_budget: float
+    may_be_clear: Flags
 
     def fit(self) -> Fit:
         change = self._change(np.ones(len(self.truth), bool), self.capped)
@@ -137,7 +147,9 @@ class Refit:
                 units = (
                     self.drives[own] if count >= drives_for_guarantee(self.miss_budget) else None
                 )
-                bounds = fit_thresholds(p[own], self.truth[own], self.miss_budget, units)
+                bounds = fit_thresholds(
+                    p[own], self.truth[own], self.miss_budget, units, self.may_be_clear[own]
+                )
             if band in capped:
                 bounds = replace(bounds, clear=min(bounds.clear, earlier.clear))
             thresholds[band] = bounds
@@ -150,7 +162,9 @@ class Refit:
         p = expit(slopes * self.log_odds + intercepts)
         bounds = [each.thresholds[band] for each, band in zip(changes, self.bands, strict=True)]
         yes, clear = np.reshape([(each.yes, each.clear) for each in bounds], (-1, 2)).T
-        return Judged(self.truth, self.bands, self.drives, p, p >= yes, p < clear)
+        return Judged(
+            self.truth, self.bands, self.drives, p, p >= yes, (p < clear) & self.may_be_clear
+        )
 
 
 def _rescaled(bounds: Thresholds, slope: float, intercept: float) -> Thresholds:

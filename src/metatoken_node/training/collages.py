@@ -1,10 +1,9 @@
-"""Views made from still photos, whose people and clutter are far more varied than a drive's."""
+"""Scenes made from still photos, whose people and clutter are far more varied than a drive's."""
 
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 
 from metatoken_node.camera.labels import Label
@@ -22,7 +21,6 @@ _PHOTO_GROUPS = 20
 _CROWDED = 13
 _PHOTOS_A_WALL = 3
 _FRAMES_A_STAGING = 3
-_CUT_OUT_HEIGHT_PX = 96
 
 
 def photo_scenes(photos: Sequence[CocoEntry], variations: int) -> Iterator[PlannedScene]:
@@ -34,23 +32,20 @@ def photo_scenes(photos: Sequence[CocoEntry], variations: int) -> Iterator[Plann
             for left, right in zip(order[::2], np.roll(order, -1)[::2], strict=True):
                 pair = members[left], members[right]
                 seed = zlib.crc32(f"{pair[0].record.id} {index}".encode())
-                yield PlannedScene(name, "made", partial(_pair, pair, seed))
+                yield PlannedScene(name, "photos", partial(_pair, pair, seed))
         for index in range(len(members) * variations // _PHOTOS_A_WALL):
-            yield PlannedScene(name, "made", partial(_wall, members, 1000 * index + group))
+            yield PlannedScene(name, "photos", partial(_wall, members, 1000 * index + group))
 
 
 def staged_scenes(
-    drive: Drive, photos: Sequence[CocoEntry], variations: int
+    drive: Drive, people: Sequence[Pixels], variations: int
 ) -> Iterator[PlannedScene]:
-    """A drive's frames in bad weather, with people from the photos standing in them."""
-    standing = [
-        (photo, each.box) for photo in photos for each in photo.labels or () if _stands(photo, each)
-    ]
+    """A drive's frames in bad weather, with `cut_outs` of people in them."""
     index = 0
-    for number, frame in enumerate(drive.labelled_frames() if standing and variations else ()):
+    for number, frame in enumerate(drive.labelled_frames() if people and variations else ()):
         while index * _FRAMES_A_STAGING // variations == number:
             seed = zlib.crc32(f"{drive.name} staged {index}".encode())
-            yield PlannedScene(drive.name, "made", partial(_staged, frame, drive, standing, seed))
+            yield PlannedScene(drive.name, "staged", partial(_staged, frame, drive, people, seed))
             index += 1
 
 
@@ -98,58 +93,47 @@ def _wall(photos: Sequence[CocoEntry], seed: int) -> Scene:
     return Scene(relit(weathered(canvas, random), random), labels, Framing.level(horizon))
 
 
-def _staged(
-    frame: Frame, drive: Drive, standing: Sequence[tuple[CocoEntry, Box]], seed: int
-) -> Scene:
+def _staged(frame: Frame, drive: Drive, people: Sequence[Pixels], seed: int) -> Scene:
     random = np.random.default_rng(seed)
     scene = reframed(frame, drive, random)
     canvas, labels = scene.image, list(scene.labels)
-    height, width = canvas.shape[:2]
+    whole = Box(0, 0, *canvas.shape[1::-1])
     for _ in range(random.integers(5)):
-        photo, source = standing[int(random.integers(len(standing)))]
-        tall = round(height * np.exp(random.uniform(np.log(0.05), np.log(0.35))))
-        wide = max(round(tall * source.width / source.height), 2)
-        # From a bonnet camera heads are at the horizon, and from a roof camera below it.
-        head = (scene.framing.horizon or 0.5) * height + tall * random.uniform(-0.3, 0.4)
-        top, left = int(np.clip(head, 0, height - tall)), int(random.integers(width - wide))
-        box = Box(left, top, left + wide, top + tall)
-        if not any(box.overlap(other.box) for other in labels):
-            cut_out = resized(_cut_out(photo.read(), source), wide, tall).astype(np.float32)
-            behind, opacity = canvas[box.window()], cut_out[..., 3:] / 255
-            person = cut_out[..., :3] * min(behind.mean() / 128 + 0.25, 1)
-            behind[:] = person * opacity + behind * (1 - opacity)
-            labels.append(Label(box, True))
+        cut_out, box = _posed(people, whole, scene.framing.horizon or 0.5, random)
+        shown = Box(*np.clip(box, 0, whole[2:] * 2).tolist())
+        if shown.area and not any(shown.overlap(other.box) for other in labels):
+            inside = Box(*np.subtract(shown, box[:2] * 2))
+            person = resized(cut_out, int(box.width), int(box.height))[inside.window()]
+            behind, opacity = canvas[shown.window()], person[..., 3:] / 255
+            lit = person[..., :3] * min(behind.mean() / 128 + 0.25, 1)
+            behind[:] = lit * opacity + behind * (1 - opacity)
+            labels.append(Label(shown, True))
     return Scene(relit(weathered(canvas, random), random), tuple(labels), scene.framing)
 
 
-def _cut_out(image: Pixels, box: Box) -> Pixels:
-    """The person in `box`, as RGBA. The labels have no masks, so GrabCut finds the outline."""
-    scale = _CUT_OUT_HEIGHT_PX / box.height
-    margin, width = _CUT_OUT_HEIGHT_PX // 8, max(round(box.width * scale), 4)
-    shift = np.array([[1, 0, margin - box.left * scale], [0, 1, margin - box.top * scale]])
-    small = resized(image, round(image.shape[1] * scale), round(image.shape[0] * scale))
-    size = width + 2 * margin, _CUT_OUT_HEIGHT_PX + 2 * margin
-    piece = cv2.warpAffine(small, shift, size, borderMode=cv2.BORDER_REPLICATE)
-    mask = np.full(piece.shape[:2], cv2.GC_BGD, np.uint8)
-    inside = mask[margin:-margin, margin:-margin]
-    inside[:] = cv2.GC_PR_FGD
-    inside[margin : -3 * margin, width * 2 // 5 : width * 3 // 5 + 1] = cv2.GC_FGD
-    cv2.setRNGSeed(0)
-    models = np.zeros((2, 1, 65))
-    cv2.grabCut(piece, mask, (0, 0, 0, 0), models[0], models[1], 2, cv2.GC_INIT_WITH_MASK)
-    opacity = np.isin(inside, (cv2.GC_FGD, cv2.GC_PR_FGD)) * np.uint8(255)
-    return np.dstack([piece[margin:-margin, margin:-margin], cv2.blur(opacity, (2, 2))])
+def _posed(
+    people: Sequence[Pixels], frame: Box, horizon: float, random: np.random.Generator
+) -> tuple[Pixels, Box]:
+    """Someone, and where they go, which may be partly out of the frame.
 
-
-def _stands(photo: CocoEntry, label: Label) -> bool:
-    """Upright, of some size, and neither cut off by the photo's edge nor behind another person."""
-    box = label.box
-    return (
-        label.is_pedestrian
-        and box.height >= max(2 * box.width, 50)
-        and 2 < box.top < box.bottom < photo.record.height - 2
-        and sum(box.overlap(other.box) for other in photo.labels or ()) < 1.2 * box.area
-    )
+    Most stand. Some lie on the road, and some are so near that their legs fill the picture.
+    """
+    pose = random.choice(["stands", "lies", "looms"], p=[0.7, 0.2, 0.1])
+    heights = {"stands": (0.05, 0.35), "lies": (0.15, 0.5), "looms": (0.5, 2.2)}[pose]
+    long = round(frame.height * np.exp(random.uniform(*np.log(heights))))
+    sharp = [each for each in people if len(each) >= min(long, len(people[-1])) * 0.6]
+    cut_out = sharp[int(random.integers(len(sharp)))]
+    short = max(round(long * cut_out.shape[1] / len(cut_out)), 2)
+    # From a bonnet camera heads are at the horizon, and from a roof camera below it.
+    above = random.uniform(-0.4, 0.3) if long < frame.height / 2 else random.uniform(0, 0.6)
+    feet = round(horizon * frame.height + long * (1 - above))
+    wide, tall = short, long
+    if pose == "lies":
+        cut_out, wide, tall = np.rot90(cut_out, random.choice([1, 3])).copy(), long, short
+    if pose != "looms":
+        feet = min(feet, int(frame.height))
+    left = int(random.integers(-wide // 3, int(frame.width) - wide * 2 // 3))
+    return cut_out, Box(left, feet - tall, left + wide, feet)
 
 
 def _labels(photo: CocoEntry) -> tuple[Label, ...]:

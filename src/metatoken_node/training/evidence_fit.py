@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from metatoken_node.camera.mosaic import Layout
-from metatoken_node.camera.overlap import covered, iou
+from metatoken_node.camera.overlap import covered
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.fusion.reading import BOXES, Reading
 from metatoken_node.sources.vlm import patch_boxes as boxes
 from metatoken_node.sources.vlm.network import Network
-from metatoken_node.sources.vlm.patches import EvidenceHead, Patches
-from metatoken_node.training.cached_model import load_patches
+from metatoken_node.sources.vlm.patches import EvidenceHead
+from metatoken_node.training.labels import box_truth
 from metatoken_node.training.meta_fit import cross_fit
 from metatoken_node.training.network_fit import fit_network
 from metatoken_node.training.samples import Sample
-from metatoken_node.types import Box, Floats, Numbers
+from metatoken_node.types import Box, Floats
 
 # Few patches of each pedestrian, so that small ones count as much as large ones.
 _PRESENCE_PATCHES, _EDGE_PATCHES, _EDGE_PATCHES_NOT_UPRIGHT = 6, 10, 3
@@ -26,7 +26,6 @@ _BACKGROUND_PATCHES = 72
 _SMALLEST_COVER = 0.2
 # A patch cannot tell where someone ends who fills a quarter of the tile.
 _WIDEST_PATCHES = 8
-_MATCH_IOU = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def fit_evidence(
         for held in tqdm([*set(folds), None], "Fitting evidence", unit="fold", disable=None)
     }
     guesses = [
-        np.concatenate(networks[fold](load_patches(sample.outputs)))
+        np.concatenate(networks[fold](sample.patch_features()))
         for sample, fold in zip(samples, folds, strict=True)
     ]
     around = [
@@ -64,22 +63,14 @@ def fit_evidence(
     ]
     edges = np.concatenate([each.edges for each in lessons])
     refiner = fit_network(np.concatenate(around), edges, epochs=25, decay=0.01)
-    seen = [
-        each.with_patches(own, refiner, layout).vlm
-        for own, each in zip(guesses, samples, strict=True)
-    ]
-    found = [each.patches for each in seen if each.patches]
-
+    found = [each.patches(own, refiner, layout) for own, each in zip(guesses, samples, strict=True)]
     counts = [len(each.boxes) for each in found]
     truth = np.concatenate(
-        [_matches(each, sample) for each, sample in zip(found, samples, strict=True)]
+        [box_truth(each.boxes, sample.labels) for each, sample in zip(found, samples, strict=True)]
     )
     table = np.concatenate([each.box_features for each in found])
     trees, logits = cross_fit(table, truth, boxes.BOX_FEATURES, np.repeat(folds, counts), BOXES)
-    readings = [
-        Reading(each.crop, each, own)
-        for each, own in zip(seen, np.split(logits, np.cumsum(counts)[:-1]), strict=True)
-    ]
+    readings = list(map(Sample.reading, samples, found, np.split(logits, np.cumsum(counts)[:-1])))
     return EvidenceHead(networks[None], refiner), trees, readings
 
 
@@ -103,7 +94,7 @@ def _lesson(sample: Sample, layout: Layout, seed: int) -> _Lesson:
             on_edges[best[: _EDGE_PATCHES if is_upright else _EDGE_PATCHES_NOT_UPRIGHT]] = True
     on_edges &= np.sinh(edges[:, ::2]).sum(axis=1) < _WIDEST_PATCHES
     background = random.permutation(np.flatnonzero(is_background))[:_BACKGROUND_PATCHES]
-    patches = load_patches(sample.outputs).reshape(len(places), -1)
+    patches = sample.patch_features().reshape(len(places), -1)
     inputs = np.concatenate([patches[on_pedestrian], patches[background]]).astype(np.float16)
     is_pedestrian = np.arange(len(inputs)) < on_pedestrian.sum()
     return _Lesson(
@@ -127,18 +118,6 @@ def _fit_patches(lessons: Sequence[_Lesson]) -> Network:
     return presence.beside(
         fit_network(joined("edge_inputs"), joined("edges"), epochs=12, decay=0.1)
     )
-
-
-def _matches(evidence: Patches, sample: Sample) -> Numbers:
-    """For each box, 1 if it is a pedestrian's best, NaN if it is on someone unscored, else 0."""
-    truth = np.zeros(len(evidence.boxes))
-    for label in sorted(sample.labels, key=lambda each: each.is_pedestrian):
-        fit = iou(label.box, evidence.boxes)
-        if not label.is_pedestrian:
-            truth[covered(evidence.boxes, label.box) > 0.5] = np.nan
-        elif fit.max(initial=0) > _MATCH_IOU:
-            truth[fit.argmax()] = 1
-    return truth
 
 
 def _trunk(box: Box) -> Box:

@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from metatoken_node.camera.labels import Label
 from metatoken_node.camera.lens import Lens
+from metatoken_node.camera.overlap import covered, iou
 from metatoken_node.camera.view import Camera
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings import Frame, Recording, open_recordings
 from metatoken_node.recordings.calibration import configured_lens
+from metatoken_node.types import Boxes, Numbers
+
+_MATCH_IOU = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,3 +64,15 @@ def read_drives(
 
 def files_of(drives: Iterable[Drive]) -> list[Path]:
     return [path for drive in drives for path in drive.recording.files]
+
+
+def box_truth(boxes: Boxes, labels: Sequence[Label]) -> Numbers:
+    """For each box, 1 if it is a pedestrian's best, NaN if it is on someone unscored, else 0."""
+    truth = np.zeros(len(boxes))
+    for label in sorted(labels, key=lambda each: each.is_pedestrian):
+        fit = iou(label.box, boxes)
+        if not label.is_pedestrian:
+            truth[covered(boxes, label.box) > 0.5] = np.nan
+        elif fit.max(initial=0) > _MATCH_IOU:
+            truth[fit.argmax()] = 1
+    return truth

@@ -25,12 +25,14 @@ _OPTIONS = {
 _REGION_SHAPE = {"num_leaves": 7, "extra_trees": True}
 # Boxes are many, and their features interact.
 _BOX_SHAPE = {"num_leaves": 12}
+_RISING = ("evidence", "box_", "person_", "yes_margin")
 _PULL_TO_NO_CHANGE = 2.0
 
 
 def fit_trees(table: Numbers, truth: Flags, names: Sequence[str], kind: str) -> lightgbm.Booster:
-    # More evidence never makes a pedestrian less likely, whatever a small sample suggests.
-    rising = [int(name.startswith(("evidence", "box_", "yes_margin"))) for name in names]
+    # More evidence never makes a pedestrian less likely, nor does less light to see one by,
+    # whatever a small sample suggests.
+    rising = [name.startswith(_RISING) - (name == "light") for name in names]
     data = lightgbm.Dataset(table, truth.astype(np.float32), feature_name=list(names))
     fitted = {"monotone_constraints": rising, "min_data_in_leaf": min(len(truth) // 10 + 1, 30)}
     return lightgbm.train(
@@ -39,15 +41,24 @@ def fit_trees(table: Numbers, truth: Flags, names: Sequence[str], kind: str) -> 
 
 
 def cross_fit(
-    table: Numbers, truth: Numbers, names: Sequence[str], folds: NDArray[np.int_], kind: str
+    table: Numbers,
+    truth: Numbers,
+    names: Sequence[str],
+    folds: NDArray[np.int_],
+    kind: str,
+    altered: Numbers | None = None,
 ) -> tuple[str, Numbers]:
-    """Trees fitted on every row whose truth is not NaN, and out-of-fold log-odds for all rows."""
+    """Trees fitted on every row whose truth is not NaN, and out-of-fold log-odds for all rows.
+
+    `altered` is fitted on in the table's place, while the log-odds are still the table's.
+    """
+    shown = table if altered is None else altered
     is_known, log_odds = ~np.isnan(truth), np.zeros(len(truth))
     for fold in set(folds):
         if (rows := is_known & (folds != fold)).any():
-            trees = fit_trees(table[rows], truth[rows] > 0, names, kind)
+            trees = fit_trees(shown[rows], truth[rows] > 0, names, kind)
             log_odds[folds == fold] = trees.predict(table[folds == fold], raw_score=True)
-    return fit_trees(table[is_known], truth[is_known] > 0, names, kind).model_to_string(), log_odds
+    return fit_trees(shown[is_known], truth[is_known] > 0, names, kind).model_to_string(), log_odds
 
 
 def fit_calibration(log_odds: Numbers, truth: Flags) -> tuple[float, float]:

@@ -1,7 +1,6 @@
 """A varied sample of a recording's frames, with boxes that a conventional detector proposes."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,17 @@ from PIL import Image
 from tqdm import tqdm
 
 from metatoken_node.camera.mosaic import resized
+from metatoken_node.camera.view import Camera
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings import Recording, Selection
+from metatoken_node.recordings.calibration import configured_lens
 from metatoken_node.recordings.camera_files import camera_info_document
 from metatoken_node.recordings.folder import CAMERA_FILE, DESCRIPTION_FILE
+from metatoken_node.sources.boxes.model import BoxModel
+from metatoken_node.sources.boxes.source import people_in
 from metatoken_node.system.documents import write_yaml
 from metatoken_node.training.scenes import FRAME_SPACING_NS
-from metatoken_node.types import Pedestrian, Pixels
 
 LABELS = "labels.json"
 SURE_SCORE, DOUBTFUL_SCORE = 0.8, 0.4
@@ -57,12 +59,13 @@ def export(
     recording: Recording,
     chosen: set[int],
     camera: CameraConfig,
-    detect: Callable[[Pixels], list[Pedestrian]],
-    detector_name: str,
+    model: BoxModel,
     folder: Path,
 ) -> int:
     """Write a labelled image folder, and count its sure boxes. A doubtful box is `iscrowd`."""
     (folder / "images").mkdir(parents=True, exist_ok=True)
+    viewer = Camera("", camera, configured_lens(camera) or recording.lens)
+    detector_name = model.preset.hub_id or "a conventional detector"
     images: list[dict[str, Any]] = []
     boxes: list[dict[str, Any]] = []
     frames = (
@@ -77,8 +80,7 @@ def export(
         images.append(
             {"id": number + 1, "file_name": name, **size, "timestamp": frame.stamp_ns / 1e9}
         )
-        for box, score, *_ in detect(image[::-1, ::-1].copy() if camera.upside_down else image):
-            box = box.turned(*size.values()) if camera.upside_down else box
+        for box, score, *_ in people_in(model, viewer.view(image, frame.stamp_ns)):
             if score >= DOUBTFUL_SCORE:
                 boxes.append(
                     {

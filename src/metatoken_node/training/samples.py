@@ -1,7 +1,7 @@
 """Scenes after the sources have seen them, just as they see a camera's frames."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,13 +14,14 @@ from metatoken_node.camera.mosaic import Layout
 from metatoken_node.camera.regions import Crop
 from metatoken_node.config import WatchConfig
 from metatoken_node.errors import CorruptImageError, MetaTokenError
+from metatoken_node.fusion.reading import Reading
 from metatoken_node.sources.evidence import Evidence
 from metatoken_node.sources.vlm.network import Network
 from metatoken_node.sources.vlm.patches import Patches
-from metatoken_node.sources.vlm.source import VlmSource, shown
-from metatoken_node.training.cached_model import CachedModels
+from metatoken_node.sources.vlm.source import shown
+from metatoken_node.training.cached_model import CachedModels, load_patches
 from metatoken_node.training.scenes import Kind, PlannedScene
-from metatoken_node.types import Box, Floats, Region
+from metatoken_node.types import Box, Floats, Numbers, Region, SourceName
 
 _RANDOM_CELLS = 5
 _log = logging.getLogger(__name__)
@@ -32,47 +33,57 @@ class Sample:
     kind: Kind
     labels: tuple[Label, ...]
     crop: Crop
+    light: tuple[float, ...]
     quadrants: tuple[Region, ...]
     cells: tuple[Region, ...]
-    """Of both, only those that the camera sees: no meta-model is ever asked about the others."""
-    vlm: Evidence
-    """Without patches, until `with_patches`."""
-    outputs: Path
+    """Of both, only those that the camera sees."""
+    evidence: tuple[Evidence, ...]
+    """The language model's has no patches, since those depend on the head that is being fitted."""
+    outputs: Path | None
     """The language model's, cached. Its patches are too large to keep in memory."""
 
-    def with_patches(self, guesses: Floats, refiner: Network, layout: Layout) -> "Sample":
-        patches = Patches.of(guesses, refiner, self.crop.quadrants, layout)
-        return replace(self, vlm=replace(self.vlm, patches=patches))
+    def patch_features(self) -> Floats:
+        assert self.outputs
+        return load_patches(self.outputs)
+
+    def patches(self, guesses: Floats, refiner: Network, layout: Layout) -> Patches:
+        return Patches.of(guesses, refiner, self.crop.quadrants, layout)
+
+    def reading(self, patches: Patches | None = None, logits: Numbers | None = None) -> Reading:
+        """`logits` are of the boxes that `patches` voted for."""
+        reading = Reading.of(self.crop, self.light, self.evidence, {})
+        return replace(reading, patches=patches, patch_box_logits=logits)
 
 
-def run_sources(plans: Iterable[PlannedScene], models: CachedModels) -> list[Sample]:
+def run_sources(
+    plans: Iterable[PlannedScene], models: CachedModels, names: Collection[SourceName]
+) -> list[Sample]:
+    sources = [models.source(name, {}, WatchConfig()) for name in names]
     samples: list[Sample] = []
-    for plan in tqdm(plans, "Running the models", unit="view", disable=None):
+    for plan in tqdm(plans, "Running the models", unit="scene", disable=None):
         try:
-            samples.append(_sample(plan, models, seed=len(samples)))
+            scene = plan.make()
         except CorruptImageError as error:
             _log.warning("Left out: %s", error)
+            continue
+        view = scene.view()
+        evidence = tuple(source.observe([view])[0] for source in sources)
+        if faulty := next((each for each in evidence if each.fault), None):
+            raise MetaTokenError(f"{plan.group}: {faulty.source}: {faulty.fault}")
+        quadrants, cells = (
+            tuple(filter(view.sees, each))
+            for each in (view.crop.quadrants, _cells(view.crop, plan.kind, seed=len(samples)))
+        )
+        outputs = models.vlm.path(shown(view, models.vlm.layout)) if "vlm" in names else None
+        seen = view.crop, view.light, quadrants, cells, evidence, outputs
+        samples.append(Sample(plan.group, plan.kind, scene.labels, *seen))
     return samples
-
-
-def _sample(plan: PlannedScene, models: CachedModels, seed: int) -> Sample:
-    scene = plan.make()
-    view = scene.view()
-    [vlm] = VlmSource(models.vlm, {}, WatchConfig()).observe([view])
-    if vlm.fault:
-        raise MetaTokenError(f"{plan.group}: {vlm.source}: {vlm.fault}")
-    quadrants, cells = (
-        tuple(filter(view.sees, each))
-        for each in (view.crop.quadrants, _cells(view.crop, plan.kind, seed))
-    )
-    outputs = models.vlm.path(shown(view, models.vlm.layout))
-    return Sample(plan.group, plan.kind, scene.labels, view.crop, quadrants, cells, vlm, outputs)
 
 
 def _cells(crop: Crop, kind: Kind, seed: int) -> list[Region]:
     """Rectangles of any size, as users may draw them, and the grid on a recorded frame."""
     random, quadrants = np.random.default_rng(seed), crop.quadrants
-    watched = Box(*quadrants[0].box[:2], *quadrants[-1].box[2:])
+    watched = crop.watched
     cells = list(grid(quadrants)) if kind == "recorded" else []
     for _ in range(_RANDOM_CELLS):
         size = np.exp(random.uniform(np.log([0.08, 0.15]), 0)) * (watched.width, watched.height)

@@ -21,10 +21,11 @@ from metatoken_node.training.alterations import blank_canvas, paste, relit
 from metatoken_node.training.labels import Drive
 from metatoken_node.types import Box, Pixels
 
-Kind = Literal["recorded", "varied", "made"]
-"""A frame as it is, a frame altered, or a scene made with photos."""
+Kind = Literal["recorded", "varied", "staged", "photos"]
+"""A frame as it is, altered, or with people from photos in it; or photos alone."""
 FRAME_SPACING_NS = 280_000_000
 """Frames closer than this are too much alike to be worth the model's time."""
+_HORIZON_ERROR = 0.07
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,18 @@ def drive_scenes(drive: Drive, variations: int) -> Iterator[PlannedScene]:
             for index in range(variations):
                 seed = zlib.crc32(f"{drive.name} {last_ns} {index}".encode())
                 yield PlannedScene(drive.name, "varied", partial(_varied, frame, drive, seed))
+
+
+def misframed_scenes(drive: Drive) -> Iterator[PlannedScene]:
+    """The recorded frames with the horizon too high and too low, as users will have it."""
+    for plan in drive_scenes(drive, 0):
+        for rows in (-_HORIZON_ERROR, _HORIZON_ERROR):
+            yield replace(plan, make=partial(_shifted, plan, rows))
+
+
+def _shifted(plan: PlannedScene, rows: float) -> Scene:
+    scene = plan.make()
+    return replace(scene, framing=scene.framing.shifted(rows))
 
 
 def _recorded(frame: Frame, drive: Drive) -> Scene:

@@ -17,17 +17,23 @@ def drives_for_guarantee(miss_budget: float) -> int:
 
 
 def fit_thresholds(
-    p_pedestrian: Numbers, truth: Flags, miss_budget: float, drives: NDArray[np.str_] | None = None
+    p_pedestrian: Numbers,
+    truth: Flags,
+    miss_budget: float,
+    drives: NDArray[np.str_] | None = None,
+    may_be_clear: Flags | bool = True,
 ) -> Thresholds:
     """`yes` gives the best F1, and `clear` leaves at most `miss_budget` of the positives below it.
 
-    Given each row's drive, `clear` is set by `risk_controlled` as well.
+    Given each row's drive, `clear` is set by `risk_controlled` as well. A row that may not be
+    clear anyway spends none of the budget.
     """
     # The top of the F1 curve is flat, so its middle is steadier than its highest point.
     yes = float(np.median(best_f1_thresholds(p_pedestrian, truth, 0.995)))
-    clear = _within_budget(p_pedestrian[truth], miss_budget)
+    at_risk = np.where(may_be_clear, p_pedestrian, 1)[truth]
+    clear = _within_budget(at_risk, miss_budget)
     if drives is not None:
-        clear = min(clear, risk_controlled(p_pedestrian[truth], drives[truth], miss_budget))
+        clear = min(clear, risk_controlled(at_risk, drives[truth], miss_budget))
     return Thresholds(clear=min(clear, yes), yes=yes, strong=max(yes, STRONG))
 
 

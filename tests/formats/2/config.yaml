@@ -15,6 +15,8 @@ cameras:
     odometry_topic: /odom
     reliability: reliable
   rear: {regions: grid}
+sources: [boxes, vlm]
+boxes: {preset: detr-resnet-50, preset_file: boxes.yaml, folder: detr}
 model:
   preset: smolvlm-500m
   preset_file: preset.yaml

@@ -29,3 +29,11 @@ Sighting[] sightings
 # Since format 2. Fields are only ever added at the end, so that earlier recordings can be read.
 # The settings that shaped this observation, as JSON.
 string settings
+# Whose boxes `people` are: "boxes", the conventional detector's, or "vlm", the language model's.
+string box_source
+# For each of `people`, the ends of the 90% interval of their distance; NaN if they are not placed.
+float64[] nearest_m
+float64[] farthest_m
+RoadObject[] objects
+# A line for each source that failed on this frame.
+string[] faults

@@ -1,8 +1,9 @@
 # What the detector saw in one region of one frame, before any filter.
 Region region
 
-# Empty, or why the region has no score: "blind", "refused" or "fault".
+# Empty, or why the region cannot be clear: "blind", "refused", "stale" or "fault".
 string reason
+# NaN, unless a source could still look for a pedestrian.
 float64 p_pedestrian
 string answer
 # The features that moved the log-odds most, and by how much.

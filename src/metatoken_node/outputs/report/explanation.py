@@ -8,7 +8,7 @@ _UNSEEN = {
     Reason.BLIND: "The region is dark, glaring, blurred, covered or only noise.",
     Reason.STALE: "The picture has not changed, so the camera counts as frozen.",
     Reason.REFUSED: "The model's reply began with neither yes nor no.",
-    Reason.FAULT: "The frame, or the model's output for it, could not be used.",
+    Reason.FAULT: "The frame, or a source's output for it, could not be used.",
 }
 _FEATURES = {
     "is_far": "far or close",
@@ -18,6 +18,15 @@ _FEATURES = {
     "evidence_above": "patches just above",
     "box_count": "number of likely boxes",
     "box_support": "patches behind the best box",
+    "light": "brightness",
+    "person_touching": "detector: best person touching it",
+    "person_just_above": "detector: best person in or just above it",
+    "person_partly_inside": "detector: best person partly inside",
+    "person_held": "detector: best person in it",
+    "person_second": "detector: second best person in it",
+    "person_inside": "detector: best person well inside",
+    "person_large": "detector: best large person",
+    "person_count": "detector: number of people",
     "L": "answer's log-probability (L)",
     "V": "variance of the logits (V)",
     "E": "entropy (E)",
@@ -25,18 +34,20 @@ _FEATURES = {
 }
 
 
-def explained(verdict: Verdict, bounds: Thresholds | None) -> str:
+def explained(verdict: Verdict, bounds: Thresholds | None, is_nobody_walking: bool) -> str:
     if verdict.changed_by == "watchdog":
         return "The watchdog overruled this frame: it came too late, or the clock jumped."
     if not (verdict.score and bounds):
         return _UNSEEN[verdict.reason or Reason.FAULT]
     p = f"{verdict.score.p_pedestrian:.3f}"
     if verdict.changed_by == "box":
-        return f"{p} is low enough for clear, but someone's box or feet reach into the region."
+        return f"{p} is low enough for clear, but someone's box or feet reach in, or just did."
     if verdict.changed_by == "thv2" and verdict.state is State.UNKNOWN:
         return f"{p} is too low for THV-2 to hold, but after two yes votes the region is not clear."
     if verdict.changed_by == "thv2":
         return f"{p} is below {bounds.yes:.3f}, but THV-2 holds the two previous votes."
+    if verdict.changed_by == "plausibility" and is_nobody_walking:
+        return f"{p} votes yes, but its only person is in a vehicle, or too high up for the road."
     if verdict.changed_by == "plausibility":
         return (
             f"{p} votes yes, but is below {bounds.strong:.3f}, "

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from metatoken_node.camera.labels import region_label
+from metatoken_node.fusion.detections import is_nobody_walking
 from metatoken_node.outputs.jsonl import frame_record
 from metatoken_node.outputs.lines import LineFile
 from metatoken_node.outputs.report import pictures
@@ -88,7 +89,11 @@ def _details(step: Step, result: FrameResult) -> dict[str, Any]:
     record = frame_record(step.number, result, step.problem)
     for region, verdict in zip(record["regions"], result.verdicts, strict=True):
         causes = verdict.score.causes if verdict.score else ()
-        region["why"] = explained(verdict, result.thresholds.get(verdict.region.band))
+        region["why"] = explained(
+            verdict,
+            result.thresholds.get(verdict.region.band),
+            is_nobody_walking(verdict.region, step.observation),
+        )
         region["causes"] = [[feature_title(name), round(value, 2)] for name, value in causes]
     return record | {
         "size": step.observation.size,

@@ -86,10 +86,6 @@ class VisionLanguageModel:
             layout=str(self.layout),
         ).model_copy(update=changes)
 
-    def warm_up(self) -> None:
-        """Pay for allocations and engine building now, rather than on the first frame."""
-        self.ask(np.zeros((self.layout.height_px, SIDE_PX, 3), np.uint8))
-
     def ask(
         self, mosaic: Pixels, layout: Layout | None = None, questions: Sequence[str] = ()
     ) -> ModelOutput:

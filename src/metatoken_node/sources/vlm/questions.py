@@ -90,9 +90,7 @@ class Watchlist:
 
     def __init__(self, model: VisionLanguageModel, config: WatchConfig) -> None:
         self._model, self._things = model, config.things or ()
-        path = config.bundle or shipped_questions(model.config)
-        self.config = config.model_copy(update={"bundle": path})
-        self._meta_model = load_question_model(model, path)[1]
+        self._meta_model = load_question_model(model, config.bundle)[1]
         self.questions = list(map(question_about, self._things))
         self._blank_margins = blank_margins(model, self.questions)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from metatoken_node.camera.mosaic import MOSAIC, Layout, brightened
 from metatoken_node.camera.view import View
-from metatoken_node.config import SourceName, WatchConfig
+from metatoken_node.config import WatchConfig
 from metatoken_node.sources.evidence import Evidence, Reply
 from metatoken_node.sources.pacing import Pacer
 from metatoken_node.sources.vlm.decoder import Prediction
@@ -15,7 +15,7 @@ from metatoken_node.sources.vlm.metatoken import answer_features
 from metatoken_node.sources.vlm.model import ModelOutput, Request, VisionLanguageModel
 from metatoken_node.sources.vlm.patches import EvidenceHead, Patches
 from metatoken_node.sources.vlm.questions import Watchlist
-from metatoken_node.types import Pixels, Reason
+from metatoken_node.types import Pixels, Reason, SourceName
 
 
 class VlmSource:
@@ -26,7 +26,7 @@ class VlmSource:
     ) -> None:
         """`heads` are from the cameras' bundles. A camera without one gets no patches."""
         self._model, self._heads = model, heads
-        self.watchlist = Watchlist(model, watch) if watch.things else None
+        self._watchlist = Watchlist(model, watch) if watch.things else None
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(watch.rate_hz))
 
     def observe(self, views: Sequence[View]) -> list[Evidence]:
@@ -37,8 +37,8 @@ class VlmSource:
 
     def _request(self, view: View) -> Request:
         head, questions = self._heads.get(view.camera), []
-        if self.watchlist and self._pacers[view.camera].is_due(view.stamp_ns):
-            questions = self.watchlist.questions
+        if self._watchlist and self._pacers[view.camera].is_due(view.stamp_ns):
+            questions = self._watchlist.questions
         return Request(shown(view, self._model.layout), questions, head.guesser if head else None)
 
     def _evidence(self, view: View, request: Request, output: ModelOutput) -> Evidence:
@@ -53,10 +53,10 @@ class VlmSource:
                 evidence = replace(evidence, patches=patches)
         else:
             evidence, unseen = replace(evidence, fault="its output is not finite"), Reason.FAULT
-        if not (self.watchlist and request.questions):
+        if not (self._watchlist and request.questions):
             return evidence
         unseen = unseen or (Reason.BLIND if view.blind else None)
-        return replace(evidence, sightings=self.watchlist.sightings(output.answers, unseen))
+        return replace(evidence, sightings=self._watchlist.sightings(output.answers, unseen))
 
 
 def reply_of(model: VisionLanguageModel, prediction: Prediction) -> Reply:

@@ -45,8 +45,11 @@ class _Stopwatch:
         self._detector, self._spent = detector, dict[str, float]()
         self._stamps_ns = count(step=round(1e9 / detector.config.watch.rate_hz))
         self._watch("mosaic", detector.camera, "view")
-        self._watch("encoder", detector.models.vlm, "encode")
-        self._watch("decoder", detector.models.vlm, "read")
+        if "boxes" in detector.fusion.sources:
+            self._watch("boxes", detector.models.boxes, "detect")
+        if "vlm" in detector.fusion.sources:
+            self._watch("encoder", detector.models.vlm, "encode")
+            self._watch("decoder", detector.models.vlm, "read")
         if detector.config.watch.things:
             self._watch("questions", detector.models.vlm, "answers")
         self._watch("filtering", detector.filtering, "update")

@@ -45,7 +45,7 @@ def noise_frames(count: int, size: tuple[int, int] = (1280, 720)) -> Iterator[Pi
 
 def compare(config: Config, camera: str | None, images: Sequence[Pixels]) -> Timings:
     with Detector(config, camera) as detector:  # Any download or conversion is not timed.
-        provider = detector.models.vlm.encoder.provider
+        provider = detector.models.runner(detector.fusion.sources[-1]).provider
     run = time_stages(config, camera, images)
     seconds = float(np.median(run.seconds[WHOLE_FRAME]))
 

@@ -1,0 +1,1 @@
+"""A conventional detector: DETR, on ONNX Runtime."""

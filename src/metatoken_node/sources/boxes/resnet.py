@@ -1,0 +1,116 @@
+"""DETR's ResNet backbone as ONNX operators, with its batch norms folded into the convolutions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import TensorProto
+
+from metatoken_node.errors import MetaTokenError
+from metatoken_node.runtime.graph import RUNTIME
+from metatoken_node.runtime.layers import Layers, quantized
+from metatoken_node.types import Floats
+
+_MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+_EPSILON = 1e-5
+
+
+class _Map(NamedTuple):
+    """A feature map. In int8 its bytes stand for `step` x (byte - `zero`)."""
+
+    name: str
+    step: np.float32 = np.float32(1)
+    zero: np.uint8 = np.uint8(0)
+
+
+class ResNet:
+    def __init__(
+        self,
+        graph: Layers,
+        tensor: Callable[[str], Floats],
+        ranges: Mapping[str, tuple[float, float]],
+    ) -> None:
+        """In int8, `ranges` gives the lowest and highest value of each of the `taps`."""
+        self._graph, self._tensor, self._ranges = graph, tensor, ranges
+        self._kind = np.float16 if graph.is_fp16 else np.float32
+        self.taps: dict[str, str] = {}
+        """Each convolution's and each block's output, by its name in the checkpoint."""
+
+    def features(self, pixels: str, depths: Sequence[int]) -> str:
+        """RGB bytes (1, height, width, 3) -> floats (1, height / 32, width / 32, channels)."""
+        graph, value = self._graph, self._stem(pixels)
+        for stage, depth in enumerate(depths, 1):
+            for block in range(depth):
+                stride = 2 if stage > 1 and not block else 1
+                value = self._bottleneck(value, f"layer{stage}.{block}", stride, not block)
+        last = graph.op("Transpose", value.name, perm=[0, 2, 3, 1])
+        if graph.is_int8:
+            return graph.op("DequantizeLinear", last, value.step, value.zero)
+        return graph.cast(last)
+
+    def _stem(self, pixels: str) -> _Map:
+        graph, (weight, bias) = self._graph, self._folded("conv1", "bn1")
+        if graph.is_int8:
+            # The bytes go in as they are. They have one zero, so only the padding is a little off.
+            zero = np.round(_MEAN.mean())
+            weight = weight / _DEVIATION[:, None, None]
+            bias = bias + weight.sum(axis=(2, 3)) @ (zero - _MEAN)
+            value = _Map(pixels, zero=np.uint8(zero))
+        else:
+            scaled = graph.op("Div", graph.op("Sub", graph.cast(pixels), _MEAN), _DEVIATION)
+            value = _Map(graph.cast(scaled, TensorProto.FLOAT16) if graph.is_fp16 else scaled)
+        value = value._replace(name=graph.op("Transpose", value.name, perm=[0, 3, 1, 2]))
+        value = self._convolved(value, "conv1", weight, bias, stride=2, rectifies=True)
+        pooled = graph.op("MaxPool", value.name, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        return value._replace(name=pooled)
+
+    def _bottleneck(self, value: _Map, name: str, stride: int, reshapes: bool) -> _Map:
+        inner = shortcut = value
+        for number, step in ((1, 1), (2, stride), (3, 1)):
+            parameters = self._folded(own := f"{name}.conv{number}", f"{name}.bn{number}")
+            inner = self._convolved(inner, own, *parameters, step, rectifies=number < 3)
+        if reshapes:
+            parameters = self._folded(own := f"{name}.downsample.0", f"{name}.downsample.1")
+            shortcut = self._convolved(value, own, *parameters, stride, rectifies=False)
+        if self._graph.is_int8:
+            levels = self._levels(name)
+            total = self._graph.op("QLinearAdd", *inner, *shortcut, *levels, domain=RUNTIME)
+            return _Map(total, *levels)
+        self.taps[name] = self._graph.op("Relu", self._graph.op("Add", inner.name, shortcut.name))
+        return _Map(self.taps[name])
+
+    def _convolved(
+        self, value: _Map, name: str, weight: Floats, bias: Floats, stride: int, rectifies: bool
+    ) -> _Map:
+        op = self._graph.op
+        window: dict[str, Any] = {"strides": [stride] * 2, "pads": [weight.shape[-1] // 2] * 4}
+        if self._graph.is_int8:
+            # A range that starts at 0 cuts off the negative values, as ReLU would.
+            (weights, steps), levels = quantized(weight), self._levels(name)
+            # A channel that training has all but switched off would take its bias past int32.
+            is_off = np.abs(bias) > steps * value.step * 2**30
+            weights[is_off], steps = 0, np.where(is_off, np.float32(1e-3), steps)
+            biases = np.round(bias / (steps * value.step)).astype(np.int32)
+            kernel = weights, steps, np.zeros(len(steps), np.int8)
+            return _Map(op("QLinearConv", *value, *kernel, *levels, biases, **window), *levels)
+        result = op(
+            "Conv", value.name, weight.astype(self._kind), bias.astype(self._kind), **window
+        )
+        self.taps[name] = op("Relu", result) if rectifies else result
+        return _Map(self.taps[name])
+
+    def _levels(self, name: str) -> tuple[np.float32, np.uint8]:
+        if name not in self._ranges:
+            raise MetaTokenError(f"the box preset has no range for {name}, which int8 needs")
+        low, high = self._ranges[name]
+        step = (high - low) / 255
+        return np.float32(step), np.uint8(round(-low / step))
+
+    def _folded(self, convolution: str, norm: str) -> tuple[Floats, Floats]:
+        gain, shift, mean, variance = (
+            self._tensor(f"{norm}.{part}")
+            for part in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / np.sqrt(variance + _EPSILON)
+        weight = self._tensor(f"{convolution}.weight") * scale[:, None, None, None]
+        return weight, shift - mean * scale
