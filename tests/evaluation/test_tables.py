@@ -8,11 +8,13 @@ from sklearn.metrics import roc_auc_score
 from metatoken_node.camera.labels import Label
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation import people, regions
+from metatoken_node.evaluation.distances import distance_table
 from metatoken_node.evaluation.figures import Outcomes
 from metatoken_node.evaluation.methods import ScoredRegions
 from metatoken_node.evaluation.paper import paper_tables, strategies
 from metatoken_node.evaluation.runs import Run, Seen
-from metatoken_node.types import Box, Pedestrian
+from metatoken_node.evaluation.sources import source_table
+from metatoken_node.types import Box, Pedestrian, Position
 
 WALKER = Label(Box(100, 200, 130, 280), True, track_id="a")
 PLAIN = FilterConfig(thv2=False, plausibility=False)
@@ -116,3 +118,36 @@ def test_a_new_id_for_the_same_walker_is_a_switch():
     labels = [[WALKER], [WALKER], [leapt]]
     run = run_of([STRONG] * 3, labels, [[(each.box, 0.9)] for [each] in labels])
     assert people.track_table([run], PLAIN).rows["every frame"]["id_switches"].value == 0.5
+
+
+def test_distances_are_judged_on_matched_boxes_and_by_the_side_that_they_err_on():
+    labels = [[replace(WALKER, distance_m=10)]] * 3
+    boxes = [
+        [(WALKER.box, 0.95, None, Position(12, 0), (11, 14))],
+        [(WALKER.box, 0.95, None, Position(9, 0), (8, 11))],
+        [(Box(200, 200, 230, 280), 0.95, None, Position(50, 0), (40, 60))],
+    ]
+    assert distance_table([run_of([STRONG] * 3, labels, boxes)], PLAIN).rows[
+        "detector"
+    ] == pytest.approx(
+        {
+            "matches": 2,
+            "median_error_share": 0.15,
+            "most_too_far_share": 0.2,
+            "most_too_near_share": 0.1,
+            "nearer_than_range": 1,
+            "farther_than_range": 0,
+        }
+    )
+
+
+def test_a_source_that_ranks_a_pedestrian_low_needs_more_unknown_for_the_same_false_clear():
+    both = run_of([STRONG, 0.05, 0.05, 0.05], [[WALKER], [], [], []])
+    alone = map(observation, [0.04, 0.05, 0.05, 0.03])
+    frames = [
+        replace(each, parts={"boxes": own}) for each, own in zip(both.frames, alone, strict=True)
+    ]
+    scored = ScoredRegions.of([replace(both, frames=frames)])
+    rows = source_table(scored, regions.outcomes_by_method(scored, PLAIN), PLAIN).rows
+    found = [values(rows[f"at 1%: {name}"]) for name in (regions.DETECTOR, regions.ALONE["boxes"])]
+    assert [(each["false_clear"], each["far_unknown"]) for each in found] == [(0, 0), (0, 3 / 8)]
