@@ -112,6 +112,6 @@ def test_a_video_that_is_cut_off_says_so_and_a_whole_one_does_not(tmp_path, name
         container.mux(stream.encode())
     assert contents(tmp_path / name)[2] == []
     cut(tmp_path / name, 0.6)
-    times, _, [damage] = contents(tmp_path / name)
+    times, _, [damage, *_] = contents(tmp_path / name)
     assert 20 <= len(times) < 30
     assert "cut off" in damage

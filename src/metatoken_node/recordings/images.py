@@ -1,11 +1,13 @@
 """Image files."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -18,6 +20,8 @@ SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pnm"}
 )
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+# libjpeg also warns of "extraneous bytes", which many webcams put in every healthy frame.
+_LOST_DATA = re.compile("premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 
 
 class ImageFile(Recording):
@@ -44,14 +48,19 @@ def read_image(path: Path) -> Pixels:
 
 def read_stored(file: bytes, where: str) -> Pixels:
     with naming(where):
-        return as_rgb(decode_image(io.BytesIO(file)))
+        return as_rgb(decode_image(file))
 
 
-def decode_image(source: Path | IO[bytes]) -> Pixels:
+def decode_image(source: Path | bytes) -> Pixels:
     """Grey (height, width) or RGB. Pillow refuses a truncated file, which OpenCV pads with grey."""
     try:
-        with Image.open(source, formats=_FORMATS) as image:
+        file = io.BytesIO(source) if isinstance(source, bytes) else source
+        with Image.open(file, formats=_FORMATS) as image:
             check_frame_limit(*image.size)
+            if image.format in ("JPEG", "MPO"):
+                stored = source if isinstance(source, bytes) else source.read_bytes()
+                if loss := lost_jpeg_data(stored):
+                    raise CorruptImageError(f"cannot read the image ({loss})")
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 return to_bytes(np.asarray(image))
@@ -62,6 +71,15 @@ def decode_image(source: Path | IO[bytes]) -> Pixels:
         raise CorruptImageError("not an image of a known format") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise CorruptImageError(f"cannot read the image ({error})") from None
+
+
+def lost_jpeg_data(file: bytes) -> str | None:
+    """libjpeg's words, if it would have to make up a part of the picture. Pillow keeps quiet."""
+    try:
+        simplejpeg.decode_jpeg(file, "GRAY", min_height=1, min_width=1)
+    except ValueError as warning:
+        return str(warning) if _LOST_DATA.search(str(warning)) else None
+    return None
 
 
 def to_bytes(samples: NDArray[Any]) -> Pixels:

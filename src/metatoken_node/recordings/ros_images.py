@@ -1,6 +1,5 @@
 """The pixels of `sensor_msgs/Image` and `CompressedImage`, without `cv_bridge` or ROS itself."""
 
-import io
 import re
 from typing import Any, Protocol
 
@@ -96,7 +95,7 @@ def compressed_pixels(message: CompressedImage) -> Pixels:
     description = message.format.lower()
     if re.search("compresseddepth|h26[45]|hevc|ffmpeg|theora|zstd", description):
         raise MetaTokenError(f"the format {message.format!r} is not supported")
-    image = decode_image(io.BytesIO(message.data))
+    image = decode_image(bytes(message.data))
     if image.ndim == 2 and (pattern := re.search(r"bayer_[rgb]{4}", description)):
         if pattern[0] not in _BAYER:
             raise MetaTokenError(f"the format {message.format!r} is not supported")

@@ -1,8 +1,9 @@
 """A video file, timed by its own timestamps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -10,6 +11,7 @@ from av.container import InputContainer
 
 from metatoken_node.camera.regions import check_frame_limit
 from metatoken_node.errors import MetaTokenError, naming
+from metatoken_node.recordings.decoding import DROPPED, Picture, pictures
 from metatoken_node.recordings.frames import Frame, Recording, cut_off
 from metatoken_node.types import Pixels
 
@@ -18,6 +20,9 @@ SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".
 # FFmpeg would render these kinds of text as pictures.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 _SLACK_FRAMES = 3
+_MOST_DROPPED = 300
+"""In one gap. Damage can also make the clock jump by hours."""
+_MOST_SPANS_NAMED = 20
 
 
 class VideoFile(Recording):
@@ -34,35 +39,54 @@ class VideoFile(Recording):
             self.frame_count = stream.frames or self._duration_ns // self._interval_ns or None
 
     def __iter__(self) -> Iterator[Frame]:
-        stamp_ns, start_ns = -self._interval_ns, None
-        for number, picture in enumerate(self._pictures()):
-            stamp_ns += self._interval_ns
-            if picture is not None and picture.pts is not None and picture.time_base:
-                time_ns = round(picture.pts * picture.time_base * 10**9)
+        harmed: dict[str, list[int]] = {"damaged": [], "dropped": []}
+        for number, (stamp_ns, (picture, harm, _)) in enumerate(self._timed()):
+            if picture and not harm:
+                yield Frame(stamp_ns, partial(_upright, picture))
+            else:
+                harmed["damaged" if picture else "dropped"].append(number)
+                yield Frame.lost(stamp_ns, f"{self.path}: frame {number} {harm}")
+        for what, numbers in harmed.items():
+            if numbers:
+                self.damage.report(
+                    f"{self.path}: {what} frames ({len(numbers)}): {_spans(numbers)}"
+                )
+
+    def _timed(self) -> Iterator[tuple[int, Picture]]:
+        stamp_ns, start_ns, was_harmed = -self._interval_ns, None, False
+        for picture in pictures(self._demuxed()):
+            last_ns, stamp_ns, frame = stamp_ns, stamp_ns + self._interval_ns, picture.frame
+            if frame and frame.pts is not None and frame.time_base:
+                time_ns = round(frame.pts * frame.time_base * 10**9)
                 start_ns = time_ns - stamp_ns if start_ns is None else start_ns
                 stamp_ns = max(time_ns - start_ns, 0)
-            if picture is None or picture.is_corrupt:
-                yield Frame.lost(stamp_ns, f"{self.path}: frame {number} is damaged")
-            else:
-                yield Frame(stamp_ns, partial(_upright, picture))
+            # In a sound stream a gap is the camera's own: phones vary their rate.
+            if picture.harm or picture.follows_harm or was_harmed:
+                steps = min(round((stamp_ns - last_ns) / self._interval_ns), _MOST_DROPPED + 1)
+                for step in range(1, steps):
+                    yield last_ns + step * self._interval_ns, Picture(None, DROPPED)
+            yield stamp_ns, picture
+            was_harmed = bool(picture.harm)
         end_ns = stamp_ns + (start_ns or 0) + _SLACK_FRAMES * self._interval_ns
         if not self._packets and end_ns < self._duration_ns:
             self.damage.report(cut_off(self.path))
 
-    def _pictures(self) -> Iterator[av.VideoFrame | None]:
-        """None stands for a packet that cannot be decoded."""
+    def _demuxed(self) -> Iterator["av.Packet[Any]"]:
         with self._open() as container:
             stream, count = container.streams.video[0], 0
+            # With threads for slices, H.264's decoder does not mark a picture that it has mended.
+            decoder = stream.codec_context
+            decoder.thread_count, decoder.copy_opaque = 1, True
+            if decoder.name == "hevc":  # This one never does.
+                decoder.options["err_detect"] = "explode"
             try:
                 for packet in container.demux(stream):
                     count += bool(packet.size) and not packet.is_corrupt
-                    try:
-                        yield from packet.decode()
-                    except av.FFmpegError:
-                        yield None
+                    yield packet
             except av.FFmpegError:
                 self.damage.report(cut_off(self.path))
-                yield from stream.decode()
+                (flush := av.Packet()).stream = stream
+                yield flush
             if count < self._packets:
                 self.damage.report(cut_off(self.path))
 
@@ -82,6 +106,12 @@ class VideoFile(Recording):
             container.close()
             raise MetaTokenError(f"{path}: not a readable video (it has no video stream)")
         return container
+
+
+def _spans(numbers: Sequence[int]) -> str:
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    named = [f"{each[0]} to {each[-1]}" if len(each) > 1 else f"{each[0]}" for each in runs]
+    return ", ".join(named[:_MOST_SPANS_NAMED]) + ", and more" * (len(named) > _MOST_SPANS_NAMED)
 
 
 def _upright(picture: av.VideoFrame) -> Pixels:

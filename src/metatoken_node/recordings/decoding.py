@@ -1,0 +1,80 @@
+"""A video's pictures, and which of them the decoder had to make up."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import av
+from av.video.frame import PictureType
+
+from metatoken_node.recordings.images import lost_jpeg_data
+
+DAMAGED, DEPENDENT = "is damaged", "depends on a damaged one"
+DROPPED = "was dropped by the damaged stream"
+_MOST_B_FRAMES = 16
+
+
+class Picture(NamedTuple):
+    frame: av.VideoFrame | None
+    """None for a packet that gave no picture."""
+    harm: str | None
+    follows_harm: bool = False
+    """Whether a packet was spoilt since the keyframe before."""
+
+
+def pictures(packets: Iterable["av.Packet[Any]"]) -> Iterator[Picture]:
+    """In the order of showing. Damage spreads to every picture up to the next sound keyframe."""
+    is_tainted, run = False, list[Picture]()
+    for picture in _decoded(packets):
+        # B-frames are shown before the picture that they are decoded from, so they wait for it.
+        run.append(picture)
+        frame = picture.frame
+        if frame and frame.pict_type == PictureType.B and len(run) <= _MOST_B_FRAMES:
+            continue
+        is_tainted |= any(each.harm for each in run)
+        yield from (_as_dependent(each, is_tainted) for each in run[:-1])
+        is_tainted &= not (frame and frame.key_frame and not picture.harm)
+        yield _as_dependent(picture, is_tainted)
+        run.clear()
+    is_tainted |= any(each.harm for each in run)
+    yield from (_as_dependent(each, is_tainted) for each in run)
+
+
+def _as_dependent(picture: Picture, is_tainted: bool) -> Picture:
+    return picture._replace(harm=picture.harm or DEPENDENT) if is_tainted else picture
+
+
+def _decoded(packets: Iterable["av.Packet[Any]"]) -> Iterator[Picture]:
+    """With the harm that the container or the decoder reports."""
+    spoilt, failed_pts, unshown, has_begun = set[int](), list[int](), 0, False
+    for number, packet in enumerate(packets):
+        packet.opaque = number  # The picture brings it back, and so its place in decoding order.
+        is_jpeg = packet.size and packet.stream.codec_context.name == "mjpeg"
+        if packet.is_corrupt or (is_jpeg and lost_jpeg_data(bytes(packet))):
+            spoilt.add(number)
+        unshown += packet.is_discard
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            frames = []
+            spoilt.add(number)
+            if packet.pts is not None:
+                failed_pts.append(packet.pts)
+            elif has_begun:
+                yield Picture(None, DAMAGED)
+        for frame in frames:
+            assert isinstance(frame, av.VideoFrame)
+            own = frame.opaque if isinstance(frame.opaque, int) else number
+            # Nothing before the first sound keyframe gives a picture.
+            lost = (
+                sum(each < (frame.pts or 0) for each in failed_pts) if has_begun else own - unshown
+            )
+            yield from [Picture(None, DROPPED)] * lost
+            follows_harm = min(spoilt, default=own) < own
+            if frame.key_frame:
+                spoilt = {each for each in spoilt if each >= own}
+            harm = DEPENDENT if follows_harm and not frame.key_frame else None
+            yield Picture(
+                frame, DAMAGED if frame.is_corrupt or own in spoilt else harm, follows_harm
+            )
+            has_begun, failed_pts = True, [each for each in failed_pts if each > (frame.pts or 0)]
+    yield from [Picture(None, DAMAGED)] * len(failed_pts)
