@@ -1,3 +1,7 @@
+from dataclasses import replace
+from fractions import Fraction
+
+import av
 import numpy as np
 import pytest
 from scenes import DOUBT, LEVEL, NO, STRONG, WEAK, noisy, observation
@@ -8,7 +12,7 @@ from metatoken_node.config import FilterConfig
 from metatoken_node.fusion.filtering import Filtering
 from metatoken_node.outputs.video import VideoWriter
 from metatoken_node.recordings import open_recording
-from metatoken_node.types import Score
+from metatoken_node.types import Motion, Score
 
 
 def first_region(scores, times_s=None, **settings):
@@ -21,11 +25,14 @@ def first_region(scores, times_s=None, **settings):
     return " ".join(words)
 
 
-def frozen(images, times_s=None):
+def frozen(images, times_s=None, speed_mps=None):
     filtering, flags = Filtering(FilterConfig()), []
-    for image, time_s in zip(images, times_s or np.arange(len(images)) / 10, strict=True):
+    times_s = np.arange(len(images)) / 10 if times_s is None else times_s
+    for image, time_s in zip(images, times_s, strict=True):
         picture = fingerprint(image, LEVEL.quadrants(*image.shape[1::-1]))
-        result = filtering.update(observation(fingerprint=picture), round(time_s * 1e9))
+        motion = None if speed_mps is None else Motion(speed_mps, 0)
+        seen = replace(observation(fingerprint=picture), motion=motion)
+        result = filtering.update(seen, round(time_s * 1e9))
         flags.append(result.verdicts[0].reason is Reason.STALE)
     return flags
 
@@ -116,6 +123,42 @@ def test_a_freeze_shows_through_a_video_codec(street, tmp_path):
 
 def test_a_red_light_is_not_a_frozen_camera(street):
     assert not any(frozen([noisy(street, 0.5, seed) for seed in range(20)]))
+
+
+def through_h264(images, bit_rate=None, gop_size=250):
+    """At 30 Hz."""
+    encoder, decoder = av.CodecContext.create("h264", "w"), av.CodecContext.create("h264", "r")
+    encoder.height, encoder.width = images[0].shape[:2]
+    encoder.pix_fmt, encoder.framerate, encoder.time_base = "yuv420p", 30, Fraction(1, 30)
+    encoder.gop_size, encoder.bit_rate, encoder.thread_count = gop_size, bit_rate or 0, 1
+    frames = [av.VideoFrame.from_ndarray(each, "rgb24") for each in images]
+    packets = [packet for each in (*frames, None) for packet in encoder.encode(each)]
+    return [x.to_ndarray(format="rgb24") for each in (*packets, None) for x in decoder.decode(each)]
+
+
+@pytest.mark.parametrize("bit_rate", [300_000, 4_000_000])
+def test_a_freeze_shows_through_keyframes_at_any_frame_rate(street, bit_rate):
+    images = through_h264([noisy(street[::2, ::2], 2)] * 240, bit_rate, 30)
+    for step in (1, 6, 21):
+        times_s = np.arange(0, 240, step) / 30
+        assert np.all(np.array(frozen(images[::step], times_s))[times_s > 3])
+        assert np.all(np.array(frozen(images[::step], times_s, speed_mps=5))[times_s > 1.3])
+
+
+def test_odometry_decides_a_still_scene_whose_noise_a_codec_has_taken(street):
+    images = through_h264([noisy(street[::2, ::2], 2, seed) for seed in range(90)])
+    times_s = np.arange(90) / 30
+    assert not any(frozen(images, times_s, speed_mps=0))
+    assert all(frozen(images, times_s)[30:])
+
+
+def test_a_sensor_that_sticks_is_frozen_though_the_vehicle_stands(street):
+    images = [noisy(street, 1, min(seed, 5)) for seed in range(12)]
+    assert frozen(images, speed_mps=0) == [False] * 7 + [True] * 5
+
+
+def test_a_picture_that_only_noise_changes_is_frozen_while_the_vehicle_moves(street):
+    assert all(frozen([noisy(street, 1, seed) for seed in range(8)], speed_mps=5)[2:])
 
 
 def test_no_real_drive_is_frozen(data):

@@ -38,7 +38,7 @@ class Filtering:
             band: self._config.thresholds(band, each)
             for band, each in observation.thresholds.items()
         }
-        repeat = self._frozen.update(observation.fingerprint, stamp_ns)
+        repeat = self._frozen.update(observation.fingerprint, stamp_ns, observation.motion)
         self._votes.expire(stamp_ns)
         if repeat:  # A picture seen twice votes once, and cannot confirm itself.
             self._votes.retract()
@@ -86,7 +86,7 @@ class Filtering:
 
     def overrule(self, observation: Observation, stamp_ns: int) -> FrameResult:
         """For an observation that is too old, or whose clock jumped. No history survives it."""
-        self._frozen.update(observation.fingerprint, stamp_ns)
+        self._frozen.update(observation.fingerprint, stamp_ns, observation.motion)
         self._votes.forget()
         self._tracks.forget()
         return replace(overruled(observation, stamp_ns), pedestrians=sure(observation.people))
