@@ -228,11 +228,13 @@ class Observation:
     objects: tuple[RoadObject, ...] = ()
     faults: tuple[str, ...] = ()
     """A line for each source that failed on this frame."""
+    unseen: tuple[Box, ...] = ()
+    """Where the picture is so spoilt that someone could be hidden."""
 
     def voided(self, reason: Reason) -> "Observation":
         """The same regions, with nothing seen in them."""
         nothing: dict[str, Any] = dict.fromkeys(
-            ("people", "heat", "sightings", "objects", "faults"), ()
+            ("people", "heat", "sightings", "objects", "faults", "unseen"), ()
         )
         scores = (reason,) * len(self.regions)
         return replace(self, scores=scores, fingerprint=self.fingerprint[:0], **nothing)

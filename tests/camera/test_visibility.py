@@ -1,68 +1,56 @@
-import cv2
 import numpy as np
 import pytest
 from scenes import LEVEL, noisy
 
-from metatoken_node.camera.mosaic import MOSAIC
-from metatoken_node.camera.regions import Framing
-from metatoken_node.camera.visibility import is_blind
-from metatoken_node.recordings import first_images, open_recording
+from metatoken_node.camera.dirt import Dirt
+from metatoken_node.camera.visibility import Grid, is_blank, reach_into
+from metatoken_node.types import Box
+
+GRID = Grid(LEVEL.crop(640, 480))
 
 
-def blindness(image, framing=LEVEL):
-    regions = framing.quadrants(*image.shape[1::-1])
-    mosaic = MOSAIC.compose(image, regions)
-    return [is_blind(mosaic, region) for region in regions]
+def blinded(*cells):
+    logits = np.full(GRID.shape, -5, np.float32)
+    logits[cells] = 5
+    places, means = GRID.places(logits)
+    found = places[means > 4]
+    return [each.name for each in GRID.crop.quadrants if reach_into(each.box, found).any()]
 
 
-def finger(image):
-    glow = np.linspace(0.3, 1, image.shape[1])[None, :, None] * (150, 50, 40)
-    return noisy(np.broadcast_to(glow, image.shape), 3)
+def test_a_speck_that_could_hide_someone_far_away_hides_nobody_near():
+    assert blinded(slice(2, 4), 5) == ["far_left"]
+    assert blinded(slice(13, 15), 5) == []
+    assert blinded(slice(11, 15), slice(25, 27)) == ["close_right"]
 
 
-def clock_on_black(image):
-    black = np.zeros_like(image)
-    for row in (130, 250):
-        cv2.putText(black, "2027-01-02 13:00", (20, row), 0, 0.6, (255, 255, 255))
-    return black
+def test_a_spoilt_line_hides_nobody():
+    assert blinded(3, slice(None)) == []
 
 
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        np.zeros_like,
-        lambda image: np.full_like(image, 255),
-        lambda image: np.full_like(image, 128),
-        lambda image: noisy(np.full_like(image, 8), 4),
-        lambda image: noisy(np.full_like(image, 120), 10),
-        lambda image: noisy(np.full_like(image, 128), 100),
-        lambda image: noisy(image * 0.05, 1),
-        lambda image: noisy(image * 0.08 + 236, 1),
-        lambda image: noisy(cv2.GaussianBlur(image, (0, 0), 8), 2),
-        finger,
-        clock_on_black,
-    ],
-)
-def test_a_camera_that_cannot_see_is_blind_everywhere(street, spoil):
-    assert blindness(spoil(street)) == [True] * 4
+def test_a_region_smaller_than_a_person_is_blind_behind_one_hiding_place():
+    assert reach_into(Box(10, 10, 14, 14), np.array([[0, 0, 40, 80]])).tolist() == [True]
 
 
-@pytest.mark.parametrize("size", [(120, 160), (240, 320), (360, 480), (1280, 1920)])
-@pytest.mark.parametrize("sigma", [5, 40])
-def test_noise_is_blind_at_any_resolution(size, sigma):
-    assert blindness(noisy(np.full((*size, 3), 100), sigma)) == [True] * 4
+def test_an_outline_joins_overlapping_places_row_by_row():
+    ys, xs = GRID.edges
+    places = np.array([[xs[2], ys[0], xs[4], ys[2]], [xs[3], ys[1], xs[32], ys[2]]])
+    assert GRID.outline(places) == (Box(40, 168, 80, 188), Box(40, 188, 640, 207))
+    assert GRID.outline(places[:0]) == ()
 
 
-def test_the_edge_of_a_cover_is_not_scenery(street):
-    image = street.copy()
-    image[:, :220] = noisy(np.full_like(image[:, :220], 90), 2)
-    assert blindness(image) == [True, False, True, False]
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_one_level_is_blank_and_a_street_is_not(street, level):
+    assert is_blank(np.full_like(street, level))
+    assert is_blank(noisy(street * 0.05, 1))
+    assert not is_blank(street)
 
 
-@pytest.mark.parametrize(
-    "drive", ["jaad-0044", "waymo-10017090168044687777", "waymo-10226164909075980558"]
-)
-def test_day_rain_and_a_lit_street_at_night_are_seen(data, drive):
-    recording = open_recording(data / "driving" / drive)
-    for image in first_images(recording, 5):
-        assert blindness(image, Framing.level(recording.description.horizon)) == [False] * 4
+@pytest.mark.parametrize("rate_hz", [1, 30])
+def test_only_a_part_that_stays_unseen_is_dirt(rate_hz):
+    staying, flickering, shares = Dirt(), Dirt(), []
+    for index in range(12 * rate_hz):
+        stamp_ns = 10**9 * index // rate_hz
+        staying.update([Box(0, 0, 320, 240)], (640, 480), stamp_ns)
+        flickering.update([Box(0, 0, 320, 240)] * (index % 2), (640, 480), stamp_ns)
+        shares.append(staying.share)
+    assert (shares[7 * rate_hz], shares[-1], flickering.share) == (0, 0.25, 0)

@@ -12,6 +12,7 @@ from metatoken_node.camera.overlap import iou
 from metatoken_node.config import CameraConfig
 from metatoken_node.recordings import Selection, open_recording
 from metatoken_node.sources.vlm.encoder import OnnxEncoder
+from metatoken_node.training.faults import FITTED
 from metatoken_node.training.labels import read_drives
 from metatoken_node.training.proposals import varied_frames
 
@@ -51,6 +52,14 @@ def test_evaluate_prints_every_table_and_plots_then_runs_from_the_cache(
     monkeypatch.setattr(OnnxEncoder, "encode", lambda *_: pytest.fail("the model ran again"))
     methods = figures(capsys, *drives)["methods"]
     assert methods["both, with filters"]["f1"]["value"] > methods["position only"]["f1"]["value"]
+
+
+def test_faults_spoils_a_plain_pedestrian_in_every_way(drives, capsys):
+    rows = figures(capsys, drives[0], "--faults", "--end", 1)["faults"]
+    assert rows["unspoilt"]["reported"] == rows["mud"]["blind"] == 1
+    assert rows["all that were fitted on"]["frames"] == len(FITTED)
+    assert rows["all that were fitted on"]["clear"] <= 1
+    assert run("evaluate", drives[0], "--faults", "--reference") == 1
 
 
 def test_a_refit_gives_a_bundle_that_beats_not_looking(drives, tmp_path, capsys):

@@ -10,6 +10,7 @@ from scenes import DOUBT, NO, STRONG, observation
 pytest.importorskip(
     "metatoken_msgs", reason="needs ROS 2 and the workspace that scripts/test builds"
 )
+from diagnostic_msgs.msg import DiagnosticArray
 from metatoken_msgs.msg import Observation, RegionVerdict
 from rcl_interfaces.msg import Parameter, ParameterType, ParameterValue
 from rcl_interfaces.srv import DescribeParameters, SetParameters
@@ -139,6 +140,23 @@ def test_the_watchdog_fires_while_simulated_time_stands_still():
         publisher.publish(build.observation(header, observation(NO), 0))
         assert rig.verdict_for(header, "sim").regions[0].state == RegionVerdict.CLEAR
         rig.until(lambda: is_unknown(rig.verdicts["sim"][-1], "stale"))
+
+
+def test_a_lens_that_stays_dirty_is_named_in_the_diagnostics():
+    with Rig({"filter": {"deadline_s": 30.0}}) as rig:
+        rig.start("filter")
+        reports = rig.listen(DiagnosticArray, "/diagnostics", [])
+        publisher = rig.connect(
+            rig.node.create_publisher(Observation, "metatoken/front/observations", 10)
+        )
+        for age_s in range(12, 0, -2):
+            header = rig.header()
+            header.stamp.sec -= age_s
+            seen = replace(observation(Reason.BLIND), unseen=(Box(0, 0, 320, 240),))
+            publisher.publish(build.observation(header, seen, 0))
+            rig.verdict_for(header)
+        dirty = "25.0% of the picture stays unseen; clean the lens"
+        rig.until(lambda: any(dirty in each.message for one in reports for each in one.status))
 
 
 def test_points_stand_where_the_pedestrian_does_and_are_withheld_when_blind():

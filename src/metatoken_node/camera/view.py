@@ -12,9 +12,10 @@ from metatoken_node.camera.ground import Ground, why_no_distances
 from metatoken_node.camera.lens import Lens, frame_camera
 from metatoken_node.camera.mosaic import MOSAIC
 from metatoken_node.camera.regions import Crop, Framing, check_image
-from metatoken_node.camera.visibility import is_blind, is_covered
+from metatoken_node.camera.textures import textures
+from metatoken_node.camera.visibility import Grid, is_blank
 from metatoken_node.config import CameraConfig, RegionChoice
-from metatoken_node.types import Box, Motion, Pixels, Region
+from metatoken_node.types import Box, Floats, Motion, Pixels, Region
 
 _log = logging.getLogger(__name__)
 
@@ -48,9 +49,23 @@ class View:
         return MOSAIC.compose(self.image, self.crop.quadrants)
 
     @cached_property
-    def blind(self) -> tuple[Region, ...]:
-        """The quadrants that the camera cannot see."""
-        return tuple(each for each in self.crop.quadrants if is_blind(self.mosaic, each))
+    def grid(self) -> Grid:
+        return Grid(self.crop)
+
+    @cached_property
+    def textures(self) -> Floats:
+        """For each cell of the grid, with its depth below the horizon last."""
+        own = textures(self.image[self.crop.watched.window()], *self.grid.shape)
+        depths = np.broadcast_to(self.grid.depths[:, None], self.grid.shape)
+        return np.dstack([own, depths.astype(np.float32)])
+
+    @cached_property
+    def blank(self) -> tuple[Region, ...]:
+        """The quadrants that show nothing at all."""
+        slots = MOSAIC.slots
+        return tuple(
+            each for each in self.crop.quadrants if is_blank(self.mosaic[slots[each.name].window()])
+        )
 
     @cached_property
     def light(self) -> tuple[float, ...]:
@@ -59,10 +74,9 @@ class View:
             float(self.mosaic[slot.window()][::2, ::2].mean()) for slot in MOSAIC.slots.values()
         )
 
-    def sees(self, region: Region) -> bool:
-        if any(each.box.overlap(region.box) for each in self.blind):
-            return False
-        return region in self.crop.quadrants or not is_covered(self.image[region.box.window()])
+    def shows(self, region: Region) -> bool:
+        """Whether there is anything in it for a model to judge."""
+        return not any(each.box.overlap(region.box) for each in self.blank)
 
     def as_recorded(self, box: Box) -> Box:
         """In the pixels of the image as the camera gave it; and the other way round."""
@@ -93,7 +107,7 @@ class Camera:
         self.no_distances = why
         upright = _turned(image) if config.upside_down else image
         view = View(upright, framing, config.regions, self.name, stamp_ns, ground, motion)
-        _ = view.regions, view.blind
+        _ = view.regions
         return view
 
 

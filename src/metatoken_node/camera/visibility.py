@@ -1,68 +1,85 @@
-"""Whether the camera can see a region at all: darkness, glare, blur, cover and pure noise."""
+"""Whether a pedestrian could be hidden in a region, given which cells of a grid are spoilt."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from metatoken_node.camera.mosaic import MOSAIC, resized
-from metatoken_node.types import Pixels, Region
+from metatoken_node.camera.labels import SMALLEST_SHARE
+from metatoken_node.camera.mosaic import resized
+from metatoken_node.camera.overlap import covered
+from metatoken_node.camera.regions import USUAL_HORIZONS, Crop
+from metatoken_node.types import Box, Boxes, Flags, Floats, Numbers, Pixels
 
-# A region is judged in upright strips, so that the edge of a cover does not count as scenery.
-_STRIPS = 4
-_MARGIN_PX = 4
+COLUMNS = 32
+# Of a child, over the depth of their feet below the horizon, from a camera on a van's roof.
+_HEIGHT_OVER_DEPTH = 0.5
+# In cells. Nearer than that, a hidden head and chest are enough to lose someone.
+_SHORTEST, _TALLEST = 2, 4
+# Scenery seldom looks doubtful over so many cells each way, so there less doubt is enough.
+_BROAD, _BROAD_BONUS = 5, 2
+_SAMPLE_PX = 96
 # Grey levels of 255.
-_DARK = 16
-_GLARE = 235
-# The far band always holds the horizon and what stands on it. The close one may be bare asphalt.
-_LEAST_DETAIL = {"far": 2.0, "close": 0.8}
-_LEAST_PEAK_DETAIL = 3.0
-# Differences between these blurs give fine, middling and coarse detail. A street has much the same
-# of each; a lens out of focus lacks the finer ones, and noise has little else.
-_SIGMAS_PX = (0.7, 1.5, 4, 8)
-_SOFT = 0.25
-_BLURRED = 0.75
-_NOISE = 1.35
-_GRAIN = 1.3
-_EVEN = 4.8
-_CELL_PX = 96
-_LEAST_CELL_DETAIL = 0.25
-_GRAINY_SHARE = {"far": 0.5, "close": 1.0}
+_UNLIT, _LEAST_CONTRAST = 16, 2
 
 
-def is_blind(mosaic: Pixels, region: Region) -> bool:
-    """Judged in the mosaic, where sizes mean the same for every camera."""
-    tile = mosaic[MOSAIC.slots[region.name].window()]
-    grey = cv2.cvtColor(tile, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    blurs = np.stack([cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in _SIGMAS_PX])
-    soft = blurs[1]
-    layers = np.concatenate([[soft], np.abs(np.diff(blurs, axis=0))])
-    inside = slice(_MARGIN_PX, -_MARGIN_PX, 2)
-    strips = np.stack(np.split(layers[:, inside, inside], _STRIPS, axis=-1), axis=1)
-    ranked = np.sort(strips.reshape(*strips.shape[:2], -1))  # Quicker than np.percentile.
-    brightest, fine, detail, coarse = ranked[..., round(0.99 * (ranked.shape[-1] - 1))]
-    lost = (
-        (brightest < _DARK)
-        | (detail < _LEAST_DETAIL[region.band])
-        | (fine < _SOFT * detail)
-        | (detail < _BLURRED * coarse)
-        | (fine > _NOISE * detail)
-    )
-    # Enlarging a small frame coarsens its noise, but the noise stays even, with no edge in it.
-    is_grain = (detail > _GRAIN * coarse) & (detail < _EVEN * ranked[2, :, ranked.shape[-1] // 2])
-    return bool(
-        lost.mean() >= 0.5
-        or is_grain.mean() >= _GRAINY_SHARE[region.band]
-        or detail.max() < _LEAST_PEAK_DETAIL
-        or _is_unlit_or_glaring(soft)
-    )
+@dataclass(frozen=True)
+class Grid:
+    """Over the watched rows, in cells that are about square."""
+
+    crop: Crop
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        watched = self.crop.watched
+        rows = round(COLUMNS * watched.height / watched.width)
+        return min(max(rows, _TALLEST), COLUMNS), COLUMNS
+
+    @cached_property
+    def edges(self) -> tuple[Numbers, Numbers]:
+        """Of the rows and of the columns, in pixels."""
+        watched, (rows, columns) = self.crop.watched, self.shape
+        return np.linspace(*watched[1::2], rows + 1), np.linspace(*watched[::2], columns + 1)
+
+    @cached_property
+    def depths(self) -> Numbers:
+        """How far each row's lower edge lies below the horizon, as a fraction of the frame."""
+        return self.edges[0][1:] / self.crop.size[1] - (self.crop.horizon or USUAL_HORIZONS[1])
+
+    def places(self, logits: Floats) -> tuple[Boxes, Floats]:
+        """The smallest person who could stand in each cell, and the mean logit over them."""
+        (ys, xs), boxes, means = self.edges, [], []
+        around = cv2.blur(logits, (_BROAD, _BROAD), borderType=cv2.BORDER_REPLICATE)
+        logits = np.maximum(logits, around + _BROAD_BONUS)
+        heights = _HEIGHT_OVER_DEPTH * self.depths * self.crop.size[1] / (ys[1] - ys[0])
+        for end, tall in enumerate(np.clip(heights.round(), _SHORTEST, _TALLEST).astype(int), 1):
+            if tall <= end:
+                wide = (tall + 1) // 2
+                sides = xs[:-wide], ys[end - tall], xs[wide:], ys[end]
+                boxes.append(np.column_stack(np.broadcast_arrays(*sides)))
+                columns = logits[end - tall : end].mean(axis=0)
+                means.append(np.convolve(columns, np.ones(wide) / wide, "valid"))
+        return np.concatenate(boxes), np.concatenate(means)
+
+    def outline(self, places: Boxes) -> tuple[Box, ...]:
+        """The cells that they cover, as a box for each run in a row."""
+        ys, xs = self.edges
+        y, x = ((each[:-1] + each[1:])[:, None] / 2 for each in (ys, xs))
+        left, top, right, bottom = places.T
+        is_hidden = ((top < y) & (y < bottom)) @ ((left < x) & (x < right)).T
+        rows, turns = np.nonzero(np.diff(is_hidden, prepend=False, append=False))
+        sides = xs[turns[::2]], ys[rows[::2]], xs[turns[1::2]], ys[rows[::2] + 1]
+        return tuple(map(Box._make, np.column_stack(sides).round().astype(int).tolist()))
 
 
-def is_covered(crop: Pixels) -> bool:
-    """For a cell, which a cover may hide while its region still sees. Bare road must pass."""
-    grey = cv2.cvtColor(resized(crop, _CELL_PX, _CELL_PX), cv2.COLOR_RGB2GRAY).astype(np.float32)
-    soft = cv2.GaussianBlur(grey, (0, 0), _SIGMAS_PX[1])
-    detail = np.abs(soft - cv2.GaussianBlur(grey, (0, 0), _SIGMAS_PX[2]))
-    return _is_unlit_or_glaring(soft) or bool(np.percentile(detail, 75) < _LEAST_CELL_DETAIL)
+def reach_into(region: Box, places: Boxes) -> Flags:
+    """Where the region would hold a person who stood there, or lies mostly behind them."""
+    return (covered(places, region) >= SMALLEST_SHARE) | (covered(region, places) >= 0.5)
 
 
-def _is_unlit_or_glaring(soft: np.ndarray) -> bool:
-    return bool(np.mean(soft > _GLARE) > 0.5 or np.mean(soft < _DARK) > 0.9)
+def is_blank(image: Pixels) -> bool:
+    """Unlit, or of one level throughout. This needs no model."""
+    grey = cv2.cvtColor(resized(image, _SAMPLE_PX, _SAMPLE_PX), cv2.COLOR_RGB2GRAY)
+    soft = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5)
+    return bool(np.mean(soft < _UNLIT) > 0.9 or np.ptp(soft) < _LEAST_CONTRAST)

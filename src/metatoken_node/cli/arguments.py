@@ -99,6 +99,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--overwrite",
     )
     evaluate.add_argument("--plots", type=Path, metavar="DIR", help="also draw two plots there")
+    evaluate.add_argument(
+        "--faults", action="store_true", help="instead, spoil some frames as failing cameras do"
+    )
     evaluate.add_argument("--reference", action="store_true", help="also score DETR-R50")
     evaluate.add_argument(
         "--recipe",

@@ -10,8 +10,9 @@ from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation import methods
 from metatoken_node.evaluation.figures import Indices, Outcomes, Row, Table, estimates, share
 from metatoken_node.evaluation.methods import ScoredRegions
-from metatoken_node.evaluation.runs import Run
+from metatoken_node.evaluation.runs import Run, Seen
 from metatoken_node.recordings.selection import as_live
+from metatoken_node.types import Reason, Region
 
 DETECTOR, REFERENCE = "both, with filters", "DETR-R50"
 ALONE = {"vlm": "language model alone, with filters", "boxes": "boxes alone, with filters"}
@@ -49,6 +50,7 @@ def scene_table(scored: ScoredRegions, by_method: Mapping[str, Outcomes]) -> Tab
     bands = scored.column(lambda _run, _seen, region: region.band)
     datasets = scored.column(lambda run, *_: run.dataset)
     is_dark = scored.column(lambda _run, seen, _region: seen.is_dark).astype(bool)
+    is_blind = scored.column(_is_blind).astype(bool)
     parts = {band: bands == band for band in BANDS}
     for dataset in dict.fromkeys(datasets) if len(set(datasets)) > 1 else ():
         parts[f"{dataset}"] = datasets == dataset
@@ -60,9 +62,15 @@ def scene_table(scored: ScoredRegions, by_method: Mapping[str, Outcomes]) -> Tab
             table.rows[name] = by_method[DETECTOR][rows].row() | _first_detection(
                 scored, by_method[DETECTOR], rows
             )
+            table.rows[name]["blind_share"] = float(is_blind[rows].mean())
             for other in by_method.keys() & {REFERENCE}:
                 table.rows[name]["detr_f1"] = by_method[other][rows].row("f1")["f1"]
     return table
+
+
+def _is_blind(_run: Run, seen: Seen, region: Region) -> bool:
+    score = seen.observation.scores[seen.observation.regions.index(region)]
+    return (score if isinstance(score, Reason) else score.unseen) is Reason.BLIND
 
 
 def filter_table(runs: Sequence[Run], config: FilterConfig) -> Table:

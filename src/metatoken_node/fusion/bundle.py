@@ -21,8 +21,8 @@ from metatoken_node.scoring.archive import (
     write_archive,
 )
 from metatoken_node.scoring.meta_model import MetaModel
+from metatoken_node.scoring.network import Network
 from metatoken_node.sources.models import Models
-from metatoken_node.sources.vlm.network import Network
 from metatoken_node.sources.vlm.patch_boxes import BOX_FEATURES
 from metatoken_node.sources.vlm.patches import EvidenceHead
 from metatoken_node.system.documents import Document

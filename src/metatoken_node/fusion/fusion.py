@@ -9,15 +9,28 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from metatoken_node.camera.frozen import fingerprint
 from metatoken_node.camera.labels import holds
 from metatoken_node.camera.view import View
+from metatoken_node.camera.visibility import reach_into
 from metatoken_node.fusion import findings
 from metatoken_node.fusion.bundle import Bundle
 from metatoken_node.fusion.detections import sure
 from metatoken_node.fusion.reading import CELLS, REGIONS, Reading, meta_model_name
 from metatoken_node.sources.evidence import Evidence
-from metatoken_node.types import Answer, Observation, Reason, Region, Score, SourceName
+from metatoken_node.sources.sight import shipped_sight
+from metatoken_node.types import (
+    Answer,
+    Boxes,
+    Observation,
+    Reason,
+    Region,
+    Score,
+    Sighting,
+    SourceName,
+)
 
 _EVIDENCE_KEPT = 16
 
@@ -51,6 +64,12 @@ class Fusion:
         faults = tuple(f"{each.source}: {each.fault}" for each in evidence if each.fault)
         reading = Reading.of(view.crop, view.light, evidence, self.bundle.meta_models)
         lack = Reason.FAULT if faults else Reason.STALE
+        places = _hiding_places(view, evidence)
+        sightings = [sighting for each in evidence for sighting in each.sightings]
+        if any(reach_into(each.box, places).any() for each in view.crop.quadrants):
+            sightings = [
+                Sighting(each.thing, None, each.reason or Reason.BLIND) for each in sightings
+            ]
         observation = Observation(
             tuple(replace(each, box=view.as_recorded(each.box)) for each in view.regions),
             (lack,) * len(view.regions),
@@ -61,9 +80,10 @@ class Fusion:
             motion=view.motion,
             mounting=view.ground.mounting if view.ground else None,
             upside_down=view.framing.upside_down,
-            sightings=tuple(sighting for each in evidence for sighting in each.sightings),
+            sightings=tuple(sightings),
             settings=self._settings,
             faults=faults,
+            unseen=tuple(map(view.as_recorded, view.grid.outline(places))),
         )
         if not reading.sources:
             return observation
@@ -81,7 +101,8 @@ class Fusion:
             observation = replace(observation, box_source="boxes", objects=others)
         scores = self._scores(view.regions, reading, kind, name)
         missing = lack if len(reading.sources) < len(wanted) else None
-        return replace(observation, scores=_as_seen(scores, view, reading, observation, missing))
+        seen = _as_seen(scores, view, places, reading, observation, missing)
+        return replace(observation, scores=seen)
 
     def _scores(
         self, regions: Sequence[Region], reading: Reading, kind: str, name: str
@@ -96,9 +117,18 @@ class Fusion:
         return list(map(Score, chances, answers, meta_model.causes(rows)))
 
 
+def _hiding_places(view: View, evidence: Sequence[Evidence]) -> Boxes:
+    """The box source tells best. Without it, they are judged from the picture alone."""
+    told = (each.hiding_places for each in evidence if each.hiding_places is not None)
+    if (places := next(told, None)) is None:
+        places = shipped_sight().hiding_places(view)
+    return np.vstack([places, *(each.box for each in view.blank)])
+
+
 def _as_seen(
     scores: Sequence[Score],
     view: View,
+    hiding_places: Boxes,
     reading: Reading,
     observation: Observation,
     missing: Reason | None,
@@ -108,7 +138,7 @@ def _as_seen(
     certain = sure(observation.people) if has_boxes else ()
     for region, recorded, score in zip(view.regions, observation.regions, scores, strict=True):
         unseen, can_alarm = missing, True
-        if not view.sees(region):
+        if not view.shows(region) or reach_into(region.box, hiding_places).any():
             unseen, can_alarm = Reason.BLIND, any(holds(recorded.box, each.box) for each in certain)
         elif reading.is_refused(region):
             unseen, can_alarm, score = Reason.REFUSED, has_boxes, replace(score, answer=None)

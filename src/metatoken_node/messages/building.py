@@ -117,6 +117,7 @@ class Builder:
                 for category, box, score in observation.objects
             ],
             faults=list(observation.faults),
+            unseen=np.array(observation.unseen, np.int32).ravel(),
         )
 
     def verdicts(self, header: Any, result: FrameResult, valid_ns: int, from_image: bool) -> Any:

@@ -100,6 +100,7 @@ def read_observation(message: Any) -> Observation:
             for each in getattr(message, "objects", ())
         ),
         faults=tuple(map(str, getattr(message, "faults", ()))),
+        unseen=tuple(map(Box._make, np.reshape(getattr(message, "unseen", ()), (-1, 4)).tolist())),
     )
 
 

@@ -1,6 +1,7 @@
 """Verdicts and regions drawn over a frame."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ _COLOURS: dict[State, Colour] = {
 _TINT = {State.PEDESTRIAN: 0.25, State.CLEAR: 0.0, State.UNKNOWN: 0.12}
 _WHITE, _CYAN = (255, 255, 255), (0, 220, 255)
 _GREY = (150, 150, 150)
+_HATCH_PX = 12
 _CAPTIONED_SCORE = 0.3
 _DISTANCES_M = (5, 10, 20)
 _WIDENED = "no horizon given: crop widened"
@@ -48,6 +50,12 @@ class Canvas:
             )
         cv2.rectangle(self.pixels, (left + 1, top + 1), (right - 2, bottom - 2), colour, 2)
         self.text(caption, left + 3, top + 3, colour)
+
+    def hatch(self, box: Box, colour: Colour) -> None:
+        left, top, right, bottom = (round(edge * self._scale) for edge in box)
+        inside = self.pixels[top:bottom, left:right]
+        rows, columns = np.indices(inside.shape[:2])
+        inside[(left + columns + top + rows) % _HATCH_PX < 2] = colour
 
     def mark(self, box: Box, caption: str) -> None:
         """A pedestrian: faint without a caption, which goes below, where it hides nobody."""
@@ -79,7 +87,9 @@ class Canvas:
         cv2.putText(self.pixels, text, (left + 3, top + height + 2), *font, colour, 1, cv2.LINE_AA)
 
 
-def draw_result(canvas: Canvas, result: FrameResult) -> Pixels:
+def draw_result(canvas: Canvas, result: FrameResult, unseen: Sequence[Box]) -> Pixels:
+    for box in unseen:
+        canvas.hatch(box, _COLOURS[State.UNKNOWN])
     for verdict in result.verdicts:
         state = verdict.state
         canvas.box(verdict.region.box, _caption(verdict), _COLOURS[state], _TINT[state])

@@ -56,7 +56,7 @@ class Pictures:
             np.zeros((height, width, 3), np.uint8) if step.image is None else step.image
         )
         self._clips.add(canvas.pixels)
-        self._video.write(draw_result(canvas, result), result.stamp_ns)
+        self._video.write(draw_result(canvas, result, step.observation.unseen), result.stamp_ns)
 
     def close(self) -> None:
         self._video.close()

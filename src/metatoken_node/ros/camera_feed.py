@@ -132,5 +132,5 @@ class CameraFeed:
     def _draw(self, verdicts: Any) -> None:
         frame = self._to_draw
         if frame and frame[0] == to_ns(verdicts.header.stamp):
-            picture = draw_result(Canvas(frame[1]), read_verdicts(verdicts))
+            picture = draw_result(Canvas(frame[1]), read_verdicts(verdicts), self._last.unseen)
             self._debug.publish(build.image(verdicts.header, picture))

@@ -8,7 +8,7 @@ from metatoken_msgs import msg, srv
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
-from metatoken_node.camera.visibility import is_covered
+from metatoken_node.camera.visibility import is_blank
 from metatoken_node.captions.describer import Describer
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
@@ -61,7 +61,7 @@ class _CameraService:
             if abs(age_ns) > self._deadline_ns:
                 raise MetaTokenError(f"the latest frame is {age_ns / 1e9:.1f} s old")
             image = self._images.pixels(message)
-            if is_covered(image):
+            if is_blank(image):
                 raise MetaTokenError("the camera cannot see")
             upright = image[::-1, ::-1].copy() if self._camera.upside_down else image
             found = self._describer.describe(upright, request.decoding, request.correct or None)

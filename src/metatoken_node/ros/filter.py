@@ -11,6 +11,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from metatoken_node.camera.cells import nothing_seen
+from metatoken_node.camera.dirt import Dirt
 from metatoken_node.config import CameraConfig, FilterConfig
 from metatoken_node.fusion.filtering import Filtering, overruled
 from metatoken_node.fusion.watchdog import Watchdog
@@ -61,7 +62,7 @@ class _CameraFilter:
         self._deadline_ns = round(config.deadline_s * 1e9)
         self._filtering, self._watchdog = Filtering(config), Watchdog(self._deadline_ns)
         self._last, self._frame_id = nothing_seen(camera.regions), ""
-        self._next_unknown_ns = 0
+        self._next_unknown_ns, self._dirt = 0, Dirt()
         self._rate, self._fault, self._latency_s = Rate(), RecentFault(), 0.0
         self._verdicts = node.create_publisher(msg.RegionVerdictArray, topics.verdicts, QUEUE)
         self._detections = node.create_publisher(Detection2DArray, topics.detections, QUEUE)
@@ -90,8 +91,13 @@ class _CameraFilter:
             "latency_s": self._latency_s,
             "deadline_s": self._deadline_ns / 1e9,
             "input_stale": is_stale,
+            "dirty_share": self._dirt.share,
         }
-        return Status(self._name, values, self._fault.text or (silence if is_stale else None))
+        error = self._fault.text or (silence if is_stale else None)
+        if self._dirt.share and not is_stale:
+            dirt = f"{self._dirt.share:.1%} of the picture stays unseen; clean the lens"
+            error = f"{error or self._image_topic}: {dirt}"
+        return Status(self._name, values, error)
 
     def _on_observation(self, serialized: bytes) -> None:
         message = deserialize_message(serialized + _LATER_FIELDS, msg.Observation)
@@ -107,6 +113,7 @@ class _CameraFilter:
             result = self._filtering.overrule(observation, stamp_ns)
         else:
             result = self._filtering.update(observation, stamp_ns)
+            self._dirt.update(observation.unseen, observation.size, stamp_ns)
             problem = ", ".join(
                 f"{verdict.region.name} is {_UNSEEN[verdict.reason]}"
                 for verdict in result.verdicts

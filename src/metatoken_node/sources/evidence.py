@@ -39,6 +39,8 @@ class Evidence:
     fault: str | None = None
     """Why there is nothing else."""
     objects: Objects | None = None
+    hiding_places: Boxes | None = None
+    """Where the picture is so spoilt that someone could stand unseen, if the source can tell."""
     replies: tuple[Reply, ...] = ()
     patches: Patches | None = None
     sightings: tuple[Sighting, ...] = ()

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from metatoken_node.camera.mosaic import TOKEN_PX, Layout
-from metatoken_node.sources.boxes.model import MOST_STRETCH, BoxModel
+from metatoken_node.scoring.network import Network
+from metatoken_node.sources.boxes.model import MOST_STRETCH, BoxModel, Detected
 from metatoken_node.sources.models import Models
 from metatoken_node.sources.vlm.decoder import Prediction
 from metatoken_node.sources.vlm.model import ModelOutput, Request, VisionLanguageModel
-from metatoken_node.sources.vlm.network import Network
 from metatoken_node.system.files import built_once, cache_folder
 from metatoken_node.types import Floats, Pixels
 
@@ -81,13 +81,14 @@ class CachedModel(VisionLanguageModel):
 
 
 class CachedBoxModel(BoxModel):
-    def detect(self, image: Pixels) -> tuple[Floats, Floats]:
-        def run() -> dict[str, Floats]:
-            return dict(zip(("edges", "chances"), BoxModel.detect(self, image), strict=True))
+    def detect(self, image: Pixels) -> Detected:
+        def run() -> dict[str, Any]:
+            found = BoxModel.detect(self, image)
+            return found._asdict() | {"cells": found.cells.astype(np.float16)}
 
         settings = self.store.folder.name, self.session.graph.name, MOST_STRETCH
         with np.load(_cached(settings, repr(image.shape).encode() + image.tobytes(), run)) as saved:
-            return saved["edges"], saved["chances"]
+            return Detected(*(saved[name].astype(np.float32) for name in Detected._fields))
 
 
 class CachedModels(Models):

@@ -11,8 +11,8 @@ from metatoken_node.camera.mosaic import Layout
 from metatoken_node.camera.overlap import covered
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.fusion.reading import BOXES, Reading
+from metatoken_node.scoring.network import Network
 from metatoken_node.sources.vlm import patch_boxes as boxes
-from metatoken_node.sources.vlm.network import Network
 from metatoken_node.sources.vlm.patches import EvidenceHead
 from metatoken_node.training.labels import box_truth
 from metatoken_node.training.meta_fit import cross_fit

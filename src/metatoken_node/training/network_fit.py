@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
-from metatoken_node.sources.vlm.network import HIDDEN_UNITS, Network
+from metatoken_node.scoring.network import HIDDEN_UNITS, Network
 
 _ROWS_A_SNAPSHOT = 8000
 # A small set is passed over more often.

@@ -15,8 +15,8 @@ from metatoken_node.camera.regions import Crop
 from metatoken_node.config import WatchConfig
 from metatoken_node.errors import CorruptImageError, MetaTokenError
 from metatoken_node.fusion.reading import Reading
+from metatoken_node.scoring.network import Network
 from metatoken_node.sources.evidence import Evidence
-from metatoken_node.sources.vlm.network import Network
 from metatoken_node.sources.vlm.patches import Patches
 from metatoken_node.sources.vlm.source import shown
 from metatoken_node.training.cached_model import CachedModels, load_patches
@@ -36,7 +36,7 @@ class Sample:
     light: tuple[float, ...]
     quadrants: tuple[Region, ...]
     cells: tuple[Region, ...]
-    """Of both, only those that the camera sees."""
+    """Of both, only those that show anything."""
     evidence: tuple[Evidence, ...]
     """The language model's has no patches, since those depend on the head that is being fitted."""
     outputs: Path | None
@@ -71,7 +71,7 @@ def run_sources(
         if faulty := next((each for each in evidence if each.fault), None):
             raise MetaTokenError(f"{plan.group}: {faulty.source}: {faulty.fault}")
         quadrants, cells = (
-            tuple(filter(view.sees, each))
+            tuple(filter(view.shows, each))
             for each in (view.crop.quadrants, _cells(view.crop, plan.kind, seed=len(samples)))
         )
         outputs = models.vlm.path(shown(view, models.vlm.layout)) if "vlm" in names else None

@@ -54,7 +54,7 @@ def original(exact):
 
 
 def people(model, image, least):
-    boxes, chances = model.detect(image)
+    boxes, chances, _ = model.detect(image)
     return boxes[chances[:, 0] > least]
 
 
@@ -77,7 +77,7 @@ def test_fp32_matches_transformers_whether_or_not_the_image_fills_the_input(
 ):
     torch = pytest.importorskip("torch")
     image = resized(street, 1024, rows)
-    boxes, chances = exact.detect(image)
+    boxes, chances, _ = exact.detect(image)
     pixels = exact.session.inputs["pixels"]
     mask = (exact.session.inputs["weights"] == 1).repeat(32, 0).repeat(32, 1)
     assert mask.all() == (rows == 512)
@@ -100,6 +100,12 @@ def test_fp16_finds_the_people_that_fp32_does(exact, streets, portrait, provider
         pytest.skip(f"needs a GPU, and an ONNX Runtime with {provider}")
     halved = BoxModel(Config(model={"precision": "fp16", "provider": provider}))
     assert_finds_the_same(halved, exact, [portrait, streets[10]])
+
+
+def test_the_features_of_cells_are_the_same_in_int8_as_in_fp32(models, exact, street):
+    ours, theirs = (each.detect(street).cells for each in (models.boxes, exact))
+    assert ours.shape == theirs.shape == (16, 32, 1792)
+    assert np.linalg.norm(ours - theirs) < 0.2 * np.linalg.norm(theirs)
 
 
 def test_a_frame_does_not_depend_on_the_one_before(models, streets):

@@ -37,3 +37,5 @@ float64[] farthest_m
 RoadObject[] objects
 # A line for each source that failed on this frame.
 string[] faults
+# Where the picture is so spoilt that someone could be hidden: left, top, right and bottom of each part.
+int32[] unseen

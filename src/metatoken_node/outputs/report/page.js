@@ -82,6 +82,8 @@ function drawPicture(frame, video) {
     for (const [box, columns, levels] of frame.heat) pen.drawImage(heat(columns, levels), ...placed(box));
   }
   if ($("show-regions").checked) {
+    pen.fillStyle = pen.createPattern(hatching(), "repeat");
+    for (const box of frame.unseen) pen.fillRect(...placed(box));
     for (const each of frame.regions) outline(each.box, colour(each.state), each.name);
   }
   if ($("show-boxes").checked) {
@@ -96,6 +98,13 @@ function drawPicture(frame, video) {
   for (const label of $("show-labels").checked ? frame.labels : []) {
     outline(label, label[4] === "pedestrian" ? "#fff" : colour("faint"));
   }
+}
+
+function hatching() {
+  const canvas = Object.assign(document.createElement("canvas"), { width: 12, height: 12 });
+  const pen = Object.assign(canvas.getContext("2d"), { strokeStyle: colour("unknown"), lineWidth: 2 });
+  pen.stroke(new Path2D("M0 12L12 0"));
+  return canvas;
 }
 
 function heat(columns, levels) {

@@ -97,6 +97,7 @@ def _details(step: Step, result: FrameResult) -> dict[str, Any]:
         region["causes"] = [[feature_title(name), round(value, 2)] for name, value in causes]
     return record | {
         "size": step.observation.size,
+        "unseen": step.observation.unseen,
         "labels": [
             [*(round(edge) for edge in each.box), each.category] for each in step.labels or ()
         ],

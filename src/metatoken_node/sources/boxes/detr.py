@@ -2,8 +2,8 @@
 
 Input `pixels` is RGB bytes, (1, height, width, 3). For each cell of the backbone's last map,
 `places` is its position embedding, and `weights` is 1, or next to 0 where it is padding. Outputs
-are `chances`, (queries, the preset's classes), and `boxes`, (queries, 4): the centre and the sides,
-as fractions of the part that is not padding.
+are `chances`, (queries, the preset's classes); `boxes`, (queries, 4): the centre and the sides, as
+fractions of the part that is not padding; and `cells`, the earlier maps' means over each cell.
 """
 
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ from metatoken_node.sources.boxes.resnet import ResNet
 from metatoken_node.system.documents import read_json
 from metatoken_node.types import Floats
 
+_POOLED_CHANNELS = 256 + 512 + 1024
 _BACKBONE = "model.backbone.conv_encoder.model."
 
 
@@ -54,7 +55,10 @@ class DetrGraph(Layers):
         places = self.input("places", TensorProto.FLOAT, *cells, self._width)
         self._places = self.reshape(places, -1, self._width)
         self._weights = self.input("weights", TensorProto.FLOAT, *cells)
-        self._heads(self._decoded(self._encoded(pixels)))
+        memory = self._encoded(pixels)
+        pooled = self.op("Concat", *map(self.backbone.pooled, (1, 2, 3)), axis=-1)
+        self.output("cells", pooled, *cells, _POOLED_CHANNELS)
+        self._heads(self._decoded(memory))
 
     def _encoded(self, pixels: str) -> str:
         weight, bias = self._parameters("model.input_projection")

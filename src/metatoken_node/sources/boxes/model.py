@@ -3,6 +3,7 @@
 import hashlib
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,15 @@ _MASKED = 1e-30
 _TEMPERATURE = 10_000
 
 
+class Detected(NamedTuple):
+    edges: Floats
+    """(queries, 4), in the image's pixels."""
+    chances: Floats
+    """(queries, the preset's classes)"""
+    cells: Floats
+    """(rows, columns, features), over the whole image."""
+
+
 class BoxModel:
     def __init__(self, config: Config) -> None:
         self.preset = preset = load_box_preset(config.boxes)
@@ -33,11 +43,8 @@ class BoxModel:
         weights = self.store.checksums[WEIGHTS]
         return BoxBinding(box_weights_sha256=weights, box_input_size=self.preset.input_size)
 
-    def detect(self, image: Pixels) -> tuple[Floats, Floats]:
-        """Edges in the image's pixels, (queries, 4), and chances, (queries, the preset's classes).
-
-        The input has one shape, as a GPU wants. What the image cannot fill of it is masked.
-        """
+    def detect(self, image: Pixels) -> Detected:
+        """The input has one shape, as a GPU wants. What the image cannot fill of it is masked."""
         inputs, size = self.session.inputs, np.array(image.shape[1::-1])
         scales = np.divide(self.preset.input_size, size)
         filled = size * np.minimum(scales, MOST_STRETCH * scales.min())
@@ -54,7 +61,8 @@ class BoxModel:
         output = self.session.run()
         centres, sides = np.split(output("boxes"), 2, axis=1)
         edges = np.hstack([centres - sides / 2, centres + sides / 2]).clip(0, 1) * np.tile(size, 2)
-        return edges.astype(np.float32), output("chances").copy()
+        cells = output("cells")[:rows, :columns].copy()
+        return Detected(edges.astype(np.float32), output("chances").copy(), cells)
 
     def _graph(self, precision: Precision) -> Path:
         def write(path: Path) -> None:
@@ -62,7 +70,8 @@ class BoxModel:
 
             write_detr(self.store.source, self.preset, precision, path)
 
-        settings = hashlib.sha256(self.preset.model_dump_json().encode()).hexdigest()[:8]
+        shaping = self.preset.model_dump_json() + repr(Detected._fields)
+        settings = hashlib.sha256(shaping.encode()).hexdigest()[:8]
         return self.store.built(f"detr-{precision}-{settings}.onnx", write)
 
 

@@ -35,18 +35,36 @@ class ResNet:
         self._kind = np.float16 if graph.is_fp16 else np.float32
         self.taps: dict[str, str] = {}
         """Each convolution's and each block's output, by its name in the checkpoint."""
+        self._stages: list[_Map] = []
 
     def features(self, pixels: str, depths: Sequence[int]) -> str:
         """RGB bytes (1, height, width, 3) -> floats (1, height / 32, width / 32, channels)."""
-        graph, value = self._graph, self._stem(pixels)
+        value = self._stem(pixels)
         for stage, depth in enumerate(depths, 1):
             for block in range(depth):
                 stride = 2 if stage > 1 and not block else 1
                 value = self._bottleneck(value, f"layer{stage}.{block}", stride, not block)
-        last = graph.op("Transpose", value.name, perm=[0, 2, 3, 1])
-        if graph.is_int8:
-            return graph.op("DequantizeLinear", last, value.step, value.zero)
-        return graph.cast(last)
+            self._stages.append(value)
+        return self._as_floats(value)
+
+    def pooled(self, stage: int) -> str:
+        """The output of a stage, from 1, averaged over each cell of `features`."""
+        graph, value = self._graph, self._stages[stage - 1]
+        window: dict[str, Any] = dict.fromkeys(
+            ("kernel_shape", "strides"), [2 ** (len(self._stages) - stage)] * 2
+        )
+        if not graph.is_int8:
+            return self._as_floats(_Map(graph.op("AveragePool", value.name, **window)))
+        # Means are far smaller than the peaks that set the step.
+        levels = value.step / 2, value.zero
+        mean = graph.op("QLinearAveragePool", *value, *levels, domain=RUNTIME, **window)
+        return self._as_floats(_Map(mean, *levels))
+
+    def _as_floats(self, value: _Map) -> str:
+        last = self._graph.op("Transpose", value.name, perm=[0, 2, 3, 1])
+        if self._graph.is_int8:
+            return self._graph.op("DequantizeLinear", last, value.step, value.zero)
+        return self._graph.cast(last)
 
     def _stem(self, pixels: str) -> _Map:
         graph, (weight, bias) = self._graph, self._folded("conv1", "bn1")

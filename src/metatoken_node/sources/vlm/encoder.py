@@ -8,7 +8,7 @@ import numpy as np
 
 from metatoken_node.camera.mosaic import SIDE_PX, TOKEN_PX, Layout
 from metatoken_node.runtime.session import Session
-from metatoken_node.sources.vlm.network import Network
+from metatoken_node.scoring.network import Network
 from metatoken_node.types import Floats, Pixels
 
 Encoded = tuple[Floats, Floats]

@@ -11,8 +11,8 @@ import numpy as np
 from metatoken_node.camera.mosaic import SIDE_PX, Layout
 from metatoken_node.config import ModelConfig
 from metatoken_node.scoring.archive import Binding
+from metatoken_node.scoring.network import Network
 from metatoken_node.sources.vlm.decoder import Decoder, Prediction, Strand, Turn
-from metatoken_node.sources.vlm.network import Network
 from metatoken_node.sources.vlm.store import model_store
 from metatoken_node.sources.vlm.weights import Weights
 from metatoken_node.types import Floats, Pixels

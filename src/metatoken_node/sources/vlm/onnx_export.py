@@ -16,8 +16,8 @@ from onnx import TensorProto
 from metatoken_node.config import Precision
 from metatoken_node.runtime.graph import RUNTIME
 from metatoken_node.runtime.layers import Layers
+from metatoken_node.scoring.network import HIDDEN_UNITS
 from metatoken_node.sources.vlm.checkpoint import Checkpoint
-from metatoken_node.sources.vlm.network import HIDDEN_UNITS
 from metatoken_node.sources.vlm.patch_merging import Stream, merged
 from metatoken_node.types import Floats
 

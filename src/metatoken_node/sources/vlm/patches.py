@@ -9,8 +9,8 @@ from scipy.special import expit
 from metatoken_node.camera.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
 from metatoken_node.camera.mosaic import Layout
 from metatoken_node.camera.overlap import covered, sides
+from metatoken_node.scoring.network import HIDDEN_UNITS, Network
 from metatoken_node.sources.vlm import patch_boxes
-from metatoken_node.sources.vlm.network import HIDDEN_UNITS, Network
 from metatoken_node.types import Box, Boxes, Floats, Numbers, Pixels, Region
 
 _RANKS = (1, 2, 4, 8)

@@ -14,10 +14,10 @@ from llama_cpp import mtmd_cpp as mtmd
 from metatoken_node.camera.mosaic import Layout, resized
 from metatoken_node.config import ModelConfig
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.scoring.network import Network
 from metatoken_node.sources.vlm.encoder import Encoded
 from metatoken_node.sources.vlm.gguf_files import ProjectorFile
 from metatoken_node.sources.vlm.llava_mending import mended_tokens
-from metatoken_node.sources.vlm.network import Network
 from metatoken_node.types import Floats, Pixels
 
 _SILENT = llama_cpp.llama_log_callback(lambda _level, _text, _user_data: None)

@@ -55,7 +55,6 @@ class VlmSource:
             evidence, unseen = replace(evidence, fault="its output is not finite"), Reason.FAULT
         if not (self._watchlist and request.questions):
             return evidence
-        unseen = unseen or (Reason.BLIND if view.blind else None)
         return replace(evidence, sightings=self._watchlist.sightings(output.answers, unseen))
 
 
