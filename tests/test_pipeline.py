@@ -39,7 +39,7 @@ def test_a_pedestrian_lights_up_their_region_until_the_camera_freezes(data):
 
 def test_a_covered_half_is_blind_and_the_rest_is_scored(detector_for, street):
     image = street.copy()
-    image[:, :320] = 0
+    image[:, :280] = 0
     scores = observed(detector_for(), image).scores
     assert [score is Reason.BLIND for score in scores] == [True, False, True, False]
 

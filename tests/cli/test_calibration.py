@@ -55,7 +55,7 @@ def test_evaluate_prints_every_table_and_plots_then_runs_from_the_cache(
 
 
 def test_faults_spoils_a_plain_pedestrian_in_every_way(drives, capsys):
-    rows = figures(capsys, drives[0], "--faults", "--end", 1)["faults"]
+    rows = figures(capsys, drives[1], "--faults", "--start", 2)["faults"]
     assert rows["unspoilt"]["reported"] == rows["mud"]["blind"] == 1
     assert rows["all that were fitted on"]["frames"] == len(FITTED)
     assert rows["all that were fitted on"]["clear"] <= 1

@@ -44,8 +44,9 @@ def test_if_one_source_fails_the_other_reports_pedestrians_and_nothing_is_clear(
 
 
 def test_boxes_that_are_not_finite_are_a_failure(detector_for, models, image, monkeypatch):
-    boxes, chances = models.boxes.detect(image)
-    monkeypatch.setattr(models.boxes, "detect", lambda _: (boxes, chances * np.nan))
+    found = models.boxes.detect(image)
+    spoilt = found._replace(chances=found.chances * np.nan)
+    monkeypatch.setattr(models.boxes, "detect", lambda _: spoilt)
     assert states(detector_for(0.6).detect(image, 0)) == ["fault", "pedestrian", "fault", "fault"]
 
 

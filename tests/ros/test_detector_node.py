@@ -1,5 +1,6 @@
 import array
 import math
+import re
 import signal
 import subprocess
 
@@ -100,9 +101,11 @@ def test_the_player_gives_a_waymo_cameras_calibration_to_a_detector_with_a_grid_
     assert len(received[0].verdicts) == 15
     assert [each.thing for each in received[0].sightings] == ["a bicycle"]
     assert received[0].horizon == pytest.approx(0.49, abs=0.02)
-    assert (
-        "".join(map(json_line, range(2), received)) == (tmp_path / "detections.jsonl").read_text()
+    # The topic of verdicts has no ranges.
+    lines = re.sub(
+        r'"range_m": \[.*?]', '"range_m": null', (tmp_path / "detections.jsonl").read_text()
     )
+    assert "".join(map(json_line, range(2), received)) == lines
 
 
 class TestLiveCameras:
@@ -144,8 +147,10 @@ class TestLiveCameras:
         rig.status("metatoken_detector: lost", "no Image on /no/such_topic")
         assert all(map(is_unknown, rig.until(lambda: rig.verdicts["lost"])))
 
-    def test_the_devices_in_use_are_published(self, rig, model):
+    def test_the_devices_in_use_are_published(self, rig, models, model):
         assert values(rig.status("metatoken_detector: model")) == {
+            "sources": "boxes, vlm",
+            "box_provider": models.boxes.session.provider,
             "execution_provider": model.encoder.provider,
             "offloaded_layers": str(model.decoder.offloaded_layers),
         }

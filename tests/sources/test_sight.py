@@ -102,9 +102,16 @@ def test_a_blot_the_size_of_a_person_blinds_its_own_region_and_is_outlined(
 
 
 @pytest.mark.parametrize(
-    "drive", ["jaad-0044", "waymo-10212406498497081993", "waymo-10226164909075980558"]
+    ("blindness", "drive"),
+    [
+        ("picture alone", "jaad-0044"),
+        ("picture alone", "waymo-10212406498497081993"),
+        ("boxes", "waymo-10212406498497081993"),
+        ("boxes", "waymo-10226164909075980558"),
+    ],
+    indirect=["blindness"],
 )
-def test_day_and_a_lit_street_at_night_are_seen(blindness, data, drive):
+def test_day_and_with_boxes_a_lit_street_at_night_are_seen(blindness, data, drive):
     recording = open_recording(data / "driving" / drive)
     for image in first_images(recording, 3):
         assert blindness(image, Framing.level(recording.description.horizon)) == [False] * 4

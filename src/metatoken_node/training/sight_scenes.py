@@ -72,7 +72,9 @@ def _victim(scene: Scene, random: Generator) -> Box:
 
 def _in_other_conditions(scene: Scene, random: Generator) -> Pixels:
     """None of these keeps a person from being seen."""
-    image = scene.image
+    image, [painter] = scene.image, random.spawn(1)
+    if painter.random() < 0.25:
+        image = _with_road_marks(image, scene.framing.horizon or 0.5, painter)
     if random.random() < 0.12:
         image = _under_snow(image, scene.framing.horizon or 0.5, random)
     elif random.random() < 0.1:
@@ -86,6 +88,37 @@ def _in_other_conditions(scene: Scene, random: Generator) -> Pixels:
     if random.random() < 0.05:
         image = np.dstack([cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)] * 3)
     return image
+
+
+def _with_road_marks(image: Pixels, horizon: float, random: Generator) -> Pixels:
+    """Crossings and paving, in perspective. They are as regular as some faults."""
+    height, width = image.shape[:2]
+    top = min(round((horizon + 0.02) * height), height - 2)
+    # At twice the size, so that far stripes blend as they do through a lens.
+    y, x = np.indices((2 * (height - top), 2 * width), np.float32) / (2 * height)
+    ahead_m = random.uniform(1.5, 3) / (y + 0.02)
+    left_m = (width / height / 2 - x) * ahead_m / 1.3
+    marks = np.zeros_like(y)
+    for _ in range(random.integers(1, 4)):
+        turn = random.choice([0, np.pi / 2]) + random.normal(0, 0.25)
+        along = left_m * np.cos(turn).item() + (ahead_m - 10) * np.sin(turn).item()
+        across = (ahead_m - 10) * np.cos(turn).item() - left_m * np.sin(turn).item()
+        if random.random() < 0.25:
+            side_m = random.uniform(0.1, 0.5)
+            is_joint = (along / side_m % 1 < 0.15) | (
+                across / side_m % random.choice([1, 2]) < 0.15
+            )
+            marks -= is_joint * np.float32(random.uniform(0.05, 0.4))
+        else:
+            is_stripe = along / random.uniform(0.8, 1.5) % 1 < random.uniform(0.2, 0.55)
+            is_crossing = np.abs(across - random.uniform(-7, 9)) < random.uniform(1.2, 2.5)
+            marks[is_stripe & is_crossing] = random.uniform(0.4, 1.3)
+    marks = np.asarray(cv2.resize(marks, (width, height - top), interpolation=cv2.INTER_AREA))
+    ground, paint = image[top:], (1, 0.85, 0.2) if random.random() < 0.2 else (1, 1, 1)
+    road = np.median(ground[: len(ground) * 2 // 3 + 1 : 4, ::4], axis=(0, 1))
+    is_road = np.clip(2 - np.abs(ground - road).max(axis=2) / (0.25 * road.mean() + 1), 0, 1)
+    marked = spoiling.as_pixels(ground * (1 + (marks * is_road)[..., None] * paint))
+    return np.vstack([image[:top], marked])
 
 
 def _veiled(image: Pixels, part: Floats, random: Generator) -> Pixels:
