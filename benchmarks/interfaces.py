@@ -20,8 +20,8 @@ from metatoken_node.recordings import first_images, open_recording
 from metatoken_node.tools.bench.stages import WHOLE_FRAME, time_stages
 from metatoken_node.training.photos import read_photos
 
-FRAMES = 20
-DRIVE = DATA / "driving" / "camvid-0016E5"
+FRAMES = 40
+DRIVE, FAST_DRIVE = (DATA / "driving" / name for name in ("camvid-0016E5", "camvid-0016E5_15hz"))
 THINGS = [
     "a cyclist",
     "a dog",
@@ -46,7 +46,7 @@ CASES = {
 
 
 def frames(size):
-    return [resized(each, *size) for each in first_images(open_recording(DRIVE), FRAMES)]
+    return [resized(each, *size) for each in first_images(open_recording(FAST_DRIVE), FRAMES)]
 
 
 def timed(run, *arguments, **options):
@@ -67,7 +67,8 @@ def test_library(name):
     medians = ", ".join(
         f"{stage} {1000 * np.median(each):.0f}" for stage, each in run.seconds.items()
     )
-    print(f"\n{name}: {medians} ms; {run.peak_memory_mb:.0f} MB")
+    mean_ms = 1000 * np.mean(run.seconds[WHOLE_FRAME])
+    print(f"\n{name}: mean {mean_ms:.0f}; {medians} ms; {run.peak_memory_mb:.0f} MB")
 
 
 @pytest.mark.parametrize("name", list(CASES)[:4])

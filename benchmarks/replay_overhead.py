@@ -1,8 +1,9 @@
-"""What reading, drawing and writing cost beside the pipeline, at 1920x1280.
+"""What reading, drawing and writing cost beside the pipeline, on a 10 Hz drive.
 
-scripts/test -s benchmarks/replay_overhead.py
+SIZE=1920x1280 scripts/test -s benchmarks/replay_overhead.py
 """
 
+import os
 import time
 from contextlib import closing
 from itertools import cycle, islice
@@ -22,16 +23,15 @@ from metatoken_node.sources.vlm.model import Request
 from metatoken_node.sources.vlm.source import shown
 from metatoken_node.tools.replay import replay
 
-FRAMES = 12
+FRAMES = 50
+SIZE = tuple(map(int, os.environ.get("SIZE", "1280x720").split("x")))
 USUAL_FRAMES = 200  # A Waymo segment.
 
 
 @pytest.fixture(scope="module")
 def images(clip):  # noqa: F811
     frames = islice(open_recording(clip), 140, 140 + FRAMES)
-    return [
-        noisy(cv2.resize(each.image, (1920, 1280)), 2, seed) for seed, each in enumerate(frames)
-    ]
+    return [noisy(cv2.resize(each.image, SIZE), 2, seed) for seed, each in enumerate(frames)]
 
 
 @pytest.fixture(scope="module")
@@ -66,9 +66,9 @@ WRITERS = {
 def test_time(name, images, detector, tmp_path, monkeypatch):
     source, observe, spent = WRITERS[name](tmp_path, images), detector.pipeline.observe, []
 
-    def timed(views):
+    def timed(view):
         start = time.perf_counter()
-        result = observe(views)
+        result = observe(view)
         spent.append(time.perf_counter() - start)
         return result
 
@@ -89,12 +89,12 @@ def test_memory(images, detector, tmp_path, monkeypatch):
     output = vlm.ask_all([Request(mosaic, (), detector.fusion.bundle.evidence.guesser)])
     found = boxes.detect(images[0])
 
-    def ask(_):
+    def detect(_):
         sizes_mb.append(int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6)
-        return output
+        return found
 
-    monkeypatch.setattr(vlm, "ask_all", ask)
-    monkeypatch.setattr(boxes, "detect", lambda _: found)
+    monkeypatch.setattr(vlm, "ask_all", lambda _: output)
+    monkeypatch.setattr(boxes, "detect", detect)
     source = write_bag(
         tmp_path, list(islice(cycle(images), 10 * USUAL_FRAMES)), "mcap", compressed="JPEG"
     )

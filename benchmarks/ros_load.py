@@ -1,6 +1,8 @@
 """Cameras at 30 Hz against the installed nodes: age, fairness, memory and Ctrl-C.
 
 CAMERAS=2 SIZE=1920x1280 MINUTES=30 scripts/test -s benchmarks/ros_load.py
+
+Halfway through, the language model's process is killed.
 """
 
 import os
@@ -11,10 +13,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from metatoken_msgs.msg import RegionVerdict
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from ros.rig import Rig
-from scenes import DATA
+from scenes import DATA, children
 from sensor_msgs.msg import Image
 
 from metatoken_node.messages.reading import to_ns
@@ -49,8 +52,35 @@ class Camera:
 
 
 def resident_mb(process):
-    pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+    """With the language model's process."""
+    pids = process.pid, *children(process.pid, "live.worker")
+    pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def diagnosed(rig, subject):
+    return [
+        {pair.key: pair.value for pair in status.values}
+        for message in rig.diagnostics
+        for status in message.status
+        if status.name == f"metatoken_detector: {subject}"
+    ]
+
+
+def kill_language_model(rig, detector):
+    """Says what the front camera's verdicts were until one had a clear region again."""
+    os.kill(*children(detector.pid, "live.worker"), signal.SIGKILL)
+    start_s, verdicts = time.monotonic(), rig.verdicts["front"]
+    rig.until(lambda: verdicts and "fault" in [each.reason for each in verdicts[-1].regions])
+    noticed_s, first = time.monotonic() - start_s, len(verdicts) - 1
+    rig.until(lambda: RegionVerdict.CLEAR in [each.state for each in verdicts[-1].regions])
+    reported = [bool(each.pedestrians) for each in verdicts[first:]]
+    print(
+        f"\nKilled: a fault after {noticed_s:.2f} s, and clear again after "
+        f"{time.monotonic() - start_s:.1f} s; {sum(reported)} of {len(reported)} had a pedestrian"
+    )
+    for messages in rig.verdicts.values():
+        messages.clear()
 
 
 def test_cameras_at_30_hz():
@@ -68,7 +98,11 @@ def test_cameras_at_30_hz():
         for messages in rig.verdicts.values():
             messages.clear()
         end_s = time.monotonic() + duration_s
+        model, is_killed, checked_s = [], False, 0
         while time.monotonic() < end_s:
+            if not is_killed and time.monotonic() > end_s - duration_s / 2:
+                kill_language_model(rig, nodes["detector"])
+                is_killed = True
             rig.until(lambda: any(rig.verdicts.values()))
             for name, messages in rig.verdicts.items():
                 fresh = [each for each in messages if each.from_image]
@@ -77,13 +111,12 @@ def test_cameras_at_30_hz():
                 ]
                 lapses += len(messages) - len(fresh)
                 messages.clear()
-            memory_mb.append([resident_mb(process) for process in nodes.values()])
-            detector += [
-                {pair.key: pair.value for pair in status.values}
-                for message in rig.diagnostics
-                for status in message.status
-                if status.name == "metatoken_detector: front"
-            ]
+                rig.detections[name].clear()
+            if time.monotonic() > checked_s + 1:
+                checked_s = time.monotonic()
+                memory_mb.append([resident_mb(process) for process in nodes.values()])
+            detector += diagnosed(rig, "front")
+            model += diagnosed(rig, "model")
             rig.diagnostics.clear()
 
         start_s = time.monotonic()
@@ -97,9 +130,15 @@ def test_cameras_at_30_hz():
         for key in ("inference_s", "input_rate_hz")
     )
     print(f"\nInput {input_hz:.1f} Hz a camera, inference {inference_s:.3f} s, {lapses} lapses")
+    looks_s = [float(each["answer_age_s"]) for each in detector]
+    print(
+        f"Language model: {np.median([float(each['vlm_pass_s']) for each in model]):.2f} s a pass, "
+        f"its look {np.median(looks_s):.2f} s old, {np.percentile(looks_s, 95):.2f} s at 95%"
+    )
     for name, ages in ages_s.items():
         median, high = np.percentile(ages, [50, 95])
         print(f"{name}: {len(ages)} verdicts, age {median:.3f} s median, {high:.3f} s at 95%")
+        print(f"The oldest was {max(ages):.2f} s")
     tenth = max(len(memory_mb) // 10, 1)
     first, last = np.median(memory_mb[:tenth], axis=0), np.median(memory_mb[-tenth:], axis=0)
     for name, before, after in zip(nodes, first, last, strict=True):
@@ -107,7 +146,7 @@ def test_cameras_at_30_hz():
     print(f"Ctrl-C to exit: {shutdown_s:.2f} s")
 
     assert statuses == [0, 0]
-    assert np.ptp(list(map(len, ages_s.values()))) <= 1
-    assert max(np.percentile(each, 95) for each in ages_s.values()) < 2 * inference_s + 0.15
+    assert np.ptp(list(map(len, ages_s.values()))) <= 2 + 0.02 * len(ages_s["front"])
+    assert max(np.percentile(each, 95) for each in ages_s.values()) < 3 * inference_s + 0.15
     assert (last - first).sum() < 20
     assert shutdown_s < 3

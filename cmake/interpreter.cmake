@@ -4,7 +4,7 @@
 # them, they go in an environment inside the install space, and the system's packages stay as they are.
 
 execute_process(
-  COMMAND "${Python3_EXECUTABLE}" -B -c "import metatoken_node.replay"
+  COMMAND "${Python3_EXECUTABLE}" -B -c "import metatoken_node.tools.replay"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/src"
   RESULT_VARIABLE lacks_dependencies
   OUTPUT_QUIET ERROR_QUIET)

@@ -1,6 +1,7 @@
 """Inputs that several tests build."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -90,3 +91,14 @@ def few_photos(data, folder, count):
     (folder / "instances.json").write_text(json.dumps(labels))
     (folder / "images").symlink_to(data / "coco" / "images")
     return folder
+
+
+def children(pid, command):
+    """The running processes that `pid` has started, whose command holds this text."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            is_child = f"PPid:\t{pid}\n" in (process / "status").read_text()
+            if is_child and command.encode() in (process / "cmdline").read_bytes():
+                found.append(int(process.name))
+    return found

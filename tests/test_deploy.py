@@ -1,3 +1,6 @@
+import importlib.util
+import re
+
 import pytest
 from ruamel.yaml import YAML
 from scenes import ROOT
@@ -31,3 +34,9 @@ def test_k3s_confines_the_node():
     assert {"name": "models", "mountPath": "/models", "readOnly": True} in container["volumeMounts"]
     assert "health" in container["readinessProbe"]["exec"]["command"]
     assert container["resources"]["limits"]["memory"]
+
+
+def test_the_build_probes_for_dependencies_with_a_module_that_exists():
+    """Otherwise every build would install a copy of the package over the user's own."""
+    [module] = re.findall(r'"import (\S+)"', (ROOT / "cmake" / "interpreter.cmake").read_text())
+    assert importlib.util.find_spec(module)

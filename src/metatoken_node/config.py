@@ -54,6 +54,7 @@ Provider = Literal["cpu", "cuda", "tensorrt"]
 Precision = Literal["int8", "fp16", "fp32"]
 Decoding = Literal["greedy", "nucleus", "beam"]
 MOST_THINGS = 16
+_USUAL_DEADLINE_S = 3.0
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
 _OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _Sources = Annotated[
@@ -168,8 +169,7 @@ class ModelConfig(Document):
     )
     merge_patches: bool = Field(
         True,
-        description="Let alike patches share the encoder's work, which halves its time. "
-        "Without it, regions and boxes are somewhat more accurate.",
+        description="Let alike patches share the encoder's work, which halves its time.",
     )
     prompt: str = Field(
         "Are there any people?",
@@ -209,6 +209,19 @@ class BoxesConfig(Document):
     )
 
 
+class ScheduleConfig(Document):
+    vlm_rate_hz: FrameRate = Field(
+        1.0,
+        description="How often the language model looks, beside the box source. It looks up to "
+        "twice as often at a doubtful region, and in ROS whenever there is time.",
+    )
+    vlm_deadline_s: Annotated[float, Field(ge=0, le=60), _Number] | None = Field(
+        None,
+        description="How long after its frame a look counts; by default "
+        f"{_USUAL_DEADLINE_S:g} s, or `filter.deadline_s` if that is longer.",
+    )
+
+
 class FilterConfig(Document):
     thv2: bool = Field(True, description="Hold a pedestrian whom the two previous votes saw.")
     plausibility: bool = Field(True, description="Confirm a weak yes against the previous frames.")
@@ -223,7 +236,8 @@ class FilterConfig(Document):
         0.2, description="A picture repeated for this long is a stuck camera."
     )
     deadline_s: Annotated[float, Field(gt=0, le=60), _Number] = Field(
-        3.0, description="In ROS, how long after capture a verdict holds. Then all is unknown."
+        _USUAL_DEADLINE_S,
+        description="In ROS, how long after capture a verdict holds. Then all is unknown.",
     )
     far_clear_below: _Share | None = Field(
         None, description="Overrides the bundle's limit for `clear` in far regions."
@@ -278,7 +292,9 @@ class DescribeConfig(Document):
 class DetectorConfig(Document):
     autostart: bool = Field(True, description="Configure and activate without a lifecycle manager.")
     inference_timeout_s: Annotated[float, Field(gt=0, le=600), _Number] = Field(
-        30.0, description="The detector exits, to be respawned, if one frame takes this long."
+        30.0,
+        description="If one frame takes this long, the language model is started again, or the "
+        "detector exits to be respawned.",
     )
 
 
@@ -307,6 +323,7 @@ class Config(Document):
     )
     model: ModelConfig = ModelConfig()
     boxes: BoxesConfig = BoxesConfig()
+    schedule: ScheduleConfig = ScheduleConfig()
     filter: FilterConfig = FilterConfig()
     watch: WatchConfig = WatchConfig()
     describe: DescribeConfig = DescribeConfig()
@@ -352,6 +369,11 @@ class Config(Document):
         if isinstance(given, str | os.PathLike):
             return cls.load(Path(given))
         return validated(cls, {} if given is None else given, "config")
+
+    @property
+    def vlm_deadline_s(self) -> float:
+        given = self.schedule.vlm_deadline_s
+        return max(self.filter.deadline_s, _USUAL_DEADLINE_S) if given is None else given
 
     def with_camera(self, name: str, camera: CameraConfig) -> "Config":
         """The same settings, for this camera alone."""

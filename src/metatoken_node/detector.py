@@ -99,7 +99,7 @@ class Detector:
 
     def _judge(self, view: View | None, stamp_ns: int) -> FrameResult:
         if view:
-            [self.observation] = self.pipeline.observe([view])
+            self.observation = self.pipeline.observe(view)
         else:
             self.observation = self.observation.voided(Reason.FAULT)
         return self.filtering.update(self.observation, stamp_ns)

@@ -173,6 +173,10 @@ class Pedestrian(NamedTuple):
     position: Position | None = None
     range_m: tuple[float, float] | None = None
     """The nearest and the farthest that they may be: a 90% interval."""
+    velocity_mps: tuple[float, float] | None = None
+    """Ahead and to the left, relative to the camera."""
+    time_to_contact_s: float | None = None
+    """Their distance over the speed at which it falls; None unless it surely does."""
 
 
 class RoadObject(NamedTuple):
@@ -230,6 +234,8 @@ class Observation:
     """A line for each source that failed on this frame."""
     unseen: tuple[Box, ...] = ()
     """Where the picture is so spoilt that someone could be hidden."""
+    answer_age_ns: int = 0
+    """How long before this frame the one was that the answers, heat and sightings are of."""
 
     def voided(self, reason: Reason) -> "Observation":
         """The same regions, with nothing seen in them."""
@@ -237,7 +243,8 @@ class Observation:
             ("people", "heat", "sightings", "objects", "faults", "unseen"), ()
         )
         scores = (reason,) * len(self.regions)
-        return replace(self, scores=scores, fingerprint=self.fingerprint[:0], **nothing)
+        nothing |= {"fingerprint": self.fingerprint[:0], "answer_age_ns": 0}
+        return replace(self, scores=scores, **nothing)
 
 
 @dataclass(frozen=True)
@@ -262,3 +269,9 @@ class FrameResult:
     doubted: tuple[Pedestrian, ...] = field(default=(), compare=False)
     """Possible pedestrians in `unknown` regions."""
     sightings: tuple[Sighting, ...] = ()
+    answer_age_ns: int = 0
+
+    @property
+    def answer_stamp_ns(self) -> int:
+        """Of the frame that the answers and sightings are of."""
+        return self.stamp_ns - self.answer_age_ns

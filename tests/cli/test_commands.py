@@ -109,8 +109,14 @@ def test_bench_reports_the_ratio_of_its_two_timings(clip, capsys):
         "boxes",
         "encoder",
         "decoder",
-        "filtering",
+        "vlm_pass",
         "scoring",
+        "filtering",
         "frame",
     ]
+    pass_s = timings["stages"]["vlm_pass"]["median_s"]
+    assert timings["vlm_speedup"] == pytest.approx(
+        timings["baseline_seconds_per_frame"] / pass_s, rel=0.01
+    )
+    assert timings["frames"] == 10
     assert (timings["width_px"], timings["height_px"]) == (640, 272)

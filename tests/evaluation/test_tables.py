@@ -14,6 +14,7 @@ from metatoken_node.evaluation.methods import ScoredRegions
 from metatoken_node.evaluation.paper import paper_tables, strategies
 from metatoken_node.evaluation.runs import Run, Seen
 from metatoken_node.evaluation.sources import source_table
+from metatoken_node.evaluation.tracks import track_table
 from metatoken_node.types import Box, Pedestrian, Position
 
 WALKER = Label(Box(100, 200, 130, 280), True, track_id="a")
@@ -117,7 +118,8 @@ def test_a_new_id_for_the_same_walker_is_a_switch():
     leapt = replace(WALKER, box=Box(280, 200, 310, 280))
     labels = [[WALKER], [WALKER], [leapt]]
     run = run_of([STRONG] * 3, labels, [[(each.box, 0.9)] for [each] in labels])
-    assert people.track_table([run], PLAIN).rows["every frame"]["id_switches"].value == 0.5
+    row = track_table([run], PLAIN).rows["every frame, from 10% of the height"]
+    assert (row["id_switches"].value, row["idf1"].value) == (0.5, pytest.approx(2 / 3))
 
 
 def test_distances_are_judged_on_matched_boxes_and_by_the_side_that_they_err_on():

@@ -7,7 +7,7 @@ from scenes import DOUBT, NO, STRONG, WEAK, observation
 from metatoken_node import Reason, State
 from metatoken_node.config import FilterConfig
 from metatoken_node.fusion.filtering import Filtering
-from metatoken_node.fusion.tracks import can_reach
+from metatoken_node.fusion.reach import can_reach
 from metatoken_node.types import Box, Motion, Pedestrian, Position
 
 PARKED = Motion(0, 0)
@@ -122,3 +122,54 @@ def test_a_near_pedestrian_who_fades_keeps_their_region_from_being_clear_for_a_m
     filtering.update(near, 0)
     result = filtering.update(replace(observation(NO), box_source="boxes"), round(gone_s * 1e9))
     assert [each.state for each in result.verdicts[:2]] == [state, State.CLEAR]
+
+
+def boxed(people, score=STRONG, **fields):
+    return replace(observation(score), people=tuple(people), box_source="boxes", **fields)
+
+
+def test_a_track_carries_someone_behind_a_pole_and_into_the_next_region():
+    filtering, found = Filtering(FilterConfig(thv2=False)), []
+    for step in range(16):
+        is_hidden = 8 <= step < 15
+        seen = boxed([], NO) if is_hidden else boxed([person(250 + 6 * step, 0.95)])
+        found.append(filtering.update(seen, step * 10**8))
+    assert [each.state for each in found[8].verdicts[:2]] == [State.UNKNOWN, State.CLEAR]
+    assert [each.state for each in found[14].verdicts[:2]] == [State.CLEAR, State.UNKNOWN]
+    assert found[15].pedestrians[0].track_id == found[7].pedestrians[0].track_id == 1
+
+
+def test_someone_who_has_gone_for_a_second_is_let_go():
+    filtering = Filtering(FilterConfig(thv2=False))
+    for step in range(5):
+        filtering.update(boxed([person(100, 0.95)]), step * 10**8)
+    assert filtering.update(boxed([], NO), 14 * 10**8).verdicts[0].state is State.CLEAR
+
+
+def approach(ahead_mps, left_mps, step_s, motion=None, noise=0.0):
+    """What is reported of someone who starts 30 m ahead, over two seconds."""
+    random, filtering, found = np.random.default_rng(1), Filtering(FilterConfig()), []
+    for seconds in np.arange(0, 2.001, step_s):
+        place = np.array([30 + ahead_mps * seconds, left_mps * seconds])
+        height = 640 * 1.7 / place[0]
+        position = Position(*place * (1 + noise * random.normal()))
+        one = person(310 - 640 * place[1] / place[0], 0.95, height, 240 + height * 0.8, position)
+        found += filtering.update(boxed([one], motion=motion), round(seconds * 1e9)).pedestrians[:1]
+    return found
+
+
+@pytest.mark.parametrize("step_s", [1 / 30, 0.1, 0.5])
+def test_someone_who_is_closing_has_a_velocity_and_a_time_to_contact(step_s):
+    first, *_, last = approach(-8, 1, step_s, noise=0.03)
+    assert (first.velocity_mps, first.time_to_contact_s) == (None, None)
+    assert last.velocity_mps == pytest.approx((-8, 1), abs=0.8)
+    assert last.time_to_contact_s == pytest.approx(14.14 / 7.78, rel=0.15)
+
+
+@pytest.mark.parametrize("ahead_mps", [0, 2])
+def test_jitter_gives_no_time_to_contact_to_someone_who_is_not_closing(ahead_mps):
+    assert not any(each.time_to_contact_s for each in approach(ahead_mps, 0, 0.1, noise=0.03))
+
+
+def test_with_odometry_the_first_sighting_has_the_time_to_contact_of_someone_who_stands():
+    assert approach(-10, 0, 1, Motion(10, 0))[0].time_to_contact_s == pytest.approx(3)

@@ -1,13 +1,16 @@
 import array
 import math
-import re
+import os
 import signal
 import subprocess
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from scenes import config_file, excerpt, read_lines, run, save_images
+from scenes import children, config_file, excerpt, read_lines, run, save_images
 
 pytest.importorskip(
     "metatoken_msgs", reason="needs ROS 2 and the workspace that scripts/test builds"
@@ -15,7 +18,7 @@ pytest.importorskip(
 from containers import write_waymo_v2
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from metatoken_msgs.msg import Observation, RegionVerdictArray
+from metatoken_msgs.msg import Observation, RegionVerdictArray, VerdictDetails
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
@@ -46,19 +49,42 @@ def is_scored(verdicts):
     return any(each.answer for each in verdicts.regions)
 
 
+def as_lines(verdicts, details):
+    """What the two topics say together, as detections.jsonl has it."""
+
+    def known(*numbers):
+        return None if math.isnan(numbers[0]) else numbers
+
+    lines = []
+    for frame, message in enumerate(verdicts):
+        result = read_verdicts(message)
+        more = next(each for each in details if each.header == message.header)
+        people = [
+            person._replace(
+                range_m=known(track.nearest_m, track.farthest_m),
+                velocity_mps=known(track.ahead_mps, track.left_mps),
+                time_to_contact_s=known(track.time_to_contact_s) and track.time_to_contact_s,
+            )
+            for person, track in zip(result.pedestrians, more.tracks, strict=True)
+        ]
+        age_ns = result.stamp_ns - to_ns(more.answer_stamp)
+        lines.append(json_line(frame, replace(result, pedestrians=people, answer_age_ns=age_ns)))
+    return "".join(lines)
+
+
 def test_a_drive_over_dds_gets_the_verdicts_that_replay_gives(data, tmp_path):
     drive = excerpt(data / "driving" / "jaad-0044", tmp_path / "drive", range(46, 62, 3))
     assert main(["replay", str(drive), "--out", str(tmp_path)]) == 0
     assert main(["convert", str(drive), "--out", str(tmp_path / "played")]) == 0
     parameters = {"use_sim_time": True, "player": {"recording": str(tmp_path / "played")}}
     with Rig(parameters | {"filter": {"deadline_s": 30}}) as rig:
+        details = rig.listen(VerdictDetails, "metatoken/front/details", [])
         player, *_ = [rig.start(name) for name in ("player", "detector", "filter")]
         assert rig.until(lambda: player.poll() is not None, 120)
         assert player.returncode == 0
         rig.spin(0.3)
     received = [message for message in rig.verdicts["front"] if message.from_image]
-    lines = [json_line(index, read_verdicts(message)) for index, message in enumerate(received)]
-    assert "".join(lines) == (tmp_path / "detections.jsonl").read_text()
+    assert as_lines(received, details) == (tmp_path / "detections.jsonl").read_text()
     detections = {to_ns(each.header.stamp): each.detections for each in rig.detections["front"]}
     for line in read_lines(tmp_path):
         classes = [each.results[0].hypothesis.class_id for each in detections[line["stamp_ns"]]]
@@ -94,18 +120,15 @@ def test_the_player_gives_a_waymo_cameras_calibration_to_a_detector_with_a_grid_
     )
     parameters = {"use_sim_time": True, "player": {"recording": str(source)}, **settings}
     with Rig(parameters | {"filter": {"deadline_s": 30}}) as rig:
+        details = rig.listen(VerdictDetails, "metatoken/front/details", [])
         player, *_ = [rig.start(name) for name in ("player", "detector", "filter")]
         rig.until(lambda: player.poll() is not None, 120)
         rig.spin(0.3)
-    received = [read_verdicts(each) for each in rig.verdicts["front"] if each.from_image]
-    assert len(received[0].verdicts) == 15
+    received = [each for each in rig.verdicts["front"] if each.from_image]
+    assert len(received[0].regions) == 15
     assert [each.thing for each in received[0].sightings] == ["a bicycle"]
     assert received[0].horizon == pytest.approx(0.49, abs=0.02)
-    # The topic of verdicts has no ranges.
-    lines = re.sub(
-        r'"range_m": \[.*?]', '"range_m": null', (tmp_path / "detections.jsonl").read_text()
-    )
-    assert "".join(map(json_line, range(2), received)) == lines
+    assert as_lines(received, details) == (tmp_path / "detections.jsonl").read_text()
 
 
 class TestLiveCameras:
@@ -149,6 +172,8 @@ class TestLiveCameras:
 
     def test_the_devices_in_use_are_published(self, rig, models, model):
         assert values(rig.status("metatoken_detector: model")) == {
+            "vlm_pass_s": "0.000",
+            "vlm_restarts": "0",
             "sources": "boxes, vlm",
             "box_provider": models.boxes.session.provider,
             "execution_provider": model.encoder.provider,
@@ -195,15 +220,30 @@ class TestLiveCameras:
             rig.rear.publish(CompressedImage(header=header, format="jpeg", data=jpeg))
             rig.spin(0.02)
         for camera in ("front", "rear"):
-            assert is_scored(rig.verdict_for(header, camera))
+            assert not is_unknown(rig.verdict_for(header, camera), "fault")
             assert sum(message.from_image for message in rig.verdicts[camera]) < 8
         assert int(values(rig.status(FRONT))["dropped_frames"]) > 0
         assert float(values(rig.status("metatoken_filter: rear"))["latency_s"]) > 0
 
+    def test_a_killed_language_model_is_a_fault_until_the_detector_has_started_another(self, rig):
+        os.kill(*children(rig.detector.pid, "live.worker"), signal.SIGKILL)
+        rig.status("metatoken_detector: model", "its process ended")
+        verdicts = self.see(rig)
+        assert {each.reason for each in verdicts.regions if each.state != each.PEDESTRIAN} <= {
+            "fault",
+            "blind",
+        }
+        assert not is_scored(verdicts)
+        rig.status("metatoken_detector: model", "ok")
+        rig.until(lambda: rig.spin(0.5) or is_scored(self.see(rig)))
+
     def test_a_killed_detector_gives_unknown_and_a_new_one_takes_over(self, rig):
+        [orphan] = children(rig.detector.pid, "live.worker")
         rig.detector.kill()
         rig.until(lambda: is_unknown(rig.verdicts["front"][-1], "stale"))
         rig.status("metatoken_filter: front", "check the camera and the detector")
+        with suppress(OSError):
+            assert not Path(f"/proc/{orphan}/cmdline").read_bytes()
         rig.detector = rig.start("detector")
         rig.status(FRONT, "no Image")
         assert is_scored(self.see(rig))

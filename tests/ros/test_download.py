@@ -20,4 +20,5 @@ def test_a_node_that_exits_during_a_download_leaves_no_part_of_it(tmp_path):
             time.sleep(0.05)
         detector.send_signal(signal.SIGTERM)
         assert detector.wait(20) == 0
-    assert list(tmp_path.rglob("*.incomplete")) == []
+        # The language model's process ends a moment after the node.
+        rig.until(lambda: not list(tmp_path.rglob("*.incomplete")), 5)

@@ -164,7 +164,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="WxH",
         help="of the noise (default: %(default)s)",
     )
-    bench.add_argument("--frames", type=_within(1, 200, int), default=20, metavar="N")
+    bench.add_argument("--frames", type=_within(1, 200, int), default=50, metavar="N")
 
     summary = "Download, convert and compile all that the node needs to start offline."
     command("prepare", summary).add_argument(

@@ -31,9 +31,14 @@ def run(arguments: Namespace) -> None:
     for stage, spent in timings.stages.items():
         print(f"{stage:<12}", *(f"{1000 * each:7.1f} ms" for each in spent.values()), sep="")
     print(
-        f"\nDetector         {timings.seconds_per_frame:.3f} s a frame, "
+        f"\nDetector         {timings.seconds_per_frame:.3f} s a frame at 10 Hz, "
         f"{timings.peak_memory_mb} MB resident at most, "
         f"first verdict after {timings.start_up_s:.1f} s\n"
         f"Stock llama.cpp  {timings.baseline_seconds_per_frame:.3f} s a frame\n"
         f"Speed-up         {timings.speedup:.1f}x"
+        + (
+            f"; {timings.vlm_speedup:.1f}x for the language model's pass"
+            if timings.vlm_speedup
+            else ""
+        )
     )

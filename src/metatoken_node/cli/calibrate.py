@@ -24,6 +24,7 @@ from metatoken_node.types import SOURCES, SourceName
 with needing_extra("train", "calibrate"):
     from metatoken_node.evaluation.comparison import compare_bundles
     from metatoken_node.evaluation.printing import print_tables
+    from metatoken_node.training.ageing_fit import with_half_life
     from metatoken_node.training.calibration import recalibrate
     from metatoken_node.training.fitting import fit_bundle
 
@@ -74,7 +75,7 @@ def _recalibrated(
     samples = _recorded(drives, models, base.manifest.sources)
     bundle, before, after = recalibrate(base, samples, models, budget)
     print_tables([compare_bundles(before, after)])
-    return _noting(bundle, thresholds_from=_names(drives))
+    return _noting(with_half_life(bundle, samples, models), thresholds_from=_names(drives))
 
 
 def _fitted(
@@ -97,6 +98,7 @@ def _fitted(
     samples, checked = run_sources(chain(*plans), models, names), _recorded(checks, models, names)
     checked += run_sources(chain(*map(misframed_scenes, checks)), models, names)
     bundle = fit_bundle(samples, checked, models, names, arguments.miss_budget)
+    bundle = with_half_life(bundle, checked, models)
     return _noting(bundle, fitted_on=sources, thresholds_from=_names([*drives, *checks]))
 
 

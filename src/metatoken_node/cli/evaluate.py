@@ -23,6 +23,7 @@ with needing_extra("train", "evaluate"):
     from metatoken_node.evaluation.methods import ScoredRegions
     from metatoken_node.evaluation.paper import paper_tables
     from metatoken_node.evaluation.sources import source_table
+    from metatoken_node.evaluation.tracks import track_table
 
 
 def run(arguments: Namespace) -> None:
@@ -70,7 +71,7 @@ def _print_tables(
             people.people_table(runs, filters),
             people.box_table(runs, filters),
             distance_table(runs, filters),
-            people.track_table(runs, filters),
+            track_table(runs, filters),
         ]
     )
     return by_method

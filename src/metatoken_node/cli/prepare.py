@@ -5,7 +5,7 @@ from contextlib import closing
 
 from metatoken_node.captions.describer import Describer
 from metatoken_node.cli.console import load_config
-from metatoken_node.pipeline import Pipeline
+from metatoken_node.pipeline import Pipeline, warm_up
 from metatoken_node.sources.models import Models
 
 
@@ -14,9 +14,10 @@ def run(arguments: Namespace) -> None:
     allowed_to_build = config.model.model_copy(update={"prepared_only": False})
     config = config.model_copy(update={"model": allowed_to_build})
     with closing(Models(config)) as models:
-        (pipeline := Pipeline(config, models)).warm_up()
+        sources = Pipeline(config, models).sources
+        for source in sources.values():
+            warm_up(source)
     if arguments.describer:
         Describer(config).close()
-    for source in pipeline.sources:
-        runner = models.runner(source.name)
+    for runner in map(models.runner, sources):
         print(f"Ready for {runner.provider}: {runner.graph.parent}")

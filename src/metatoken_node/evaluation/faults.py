@@ -74,7 +74,7 @@ def _plain_pedestrians(drive: Drive, selection: Selection) -> Iterator[tuple[Vie
 
 def _outcome(detector: Detector, view: View, person: Box) -> str:
     """The worst over the regions that hold them, with no earlier frame to help."""
-    [observation] = detector.pipeline.observe([view])
+    observation = detector.pipeline.observe(view, has_time=True)
     result = Filtering(detector.config.filter).update(observation, view.stamp_ns)
     own = [each for each in result.verdicts if holds(each.region.box, view.as_recorded(person))]
     if any(each.state is State.CLEAR for each in own):

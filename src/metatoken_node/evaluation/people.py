@@ -1,7 +1,6 @@
-"""The tables that count people rather than regions: by size, at their feet, as boxes, as tracks."""
+"""The tables that count people rather than regions: by size, at their feet, and as boxes."""
 
 import io
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from typing import Any
@@ -9,13 +8,11 @@ from typing import Any
 import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from scipy.optimize import linear_sum_assignment
 
 from metatoken_node.camera.labels import NEAR_HEIGHT, SMALLEST_HEIGHT, Label, holds
-from metatoken_node.camera.overlap import iou
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation.figures import Indices, Row, Table, estimates, share
-from metatoken_node.evaluation.regions import REFERENCE, at_both_rates
+from metatoken_node.evaluation.regions import REFERENCE
 from metatoken_node.evaluation.runs import Run, Seen
 from metatoken_node.fusion.filtering import Filtering
 from metatoken_node.types import Box, FrameResult, Pedestrian, State
@@ -26,7 +23,6 @@ _SIZES = {
     NEAR_HEIGHT: "10 to 20%",
     np.inf: "over 20%",
 }
-_TRACK_IOU = 0.3
 _Frame = tuple[str, Seen, FrameResult]
 
 
@@ -72,22 +68,6 @@ def box_table(runs: Sequence[Run], config: FilterConfig) -> Table:
                 frames, people
             )
     return table
-
-
-def track_table(runs: Sequence[Run], config: FilterConfig) -> Table:
-    table = Table("tracks", "Tracks, on drives of 5 Hz or more whose labels have ids.")
-    for rate, chosen in at_both_rates(runs).items():
-        links = [(run.drive, *each) for run in chosen for each in _id_changes(run, config)]
-        for name, own in ((rate, links), (f"{rate}, alone", [each for each in links if each[2]])):
-            if own:
-                drives, changed, _ = map(np.array, zip(*own, strict=True))
-                table.rows[name] = _switches(drives, changed)
-    return table
-
-
-def _switches(drives: np.ndarray, changed: np.ndarray) -> Row:
-    found = estimates(drives, lambda rows: {"id_switches": changed[rows].mean()})
-    return {"sightings_after_the_first": len(drives), **found}
 
 
 def _labelled(runs: Sequence[Run], config: FilterConfig) -> Iterator[_Frame]:
@@ -171,32 +151,3 @@ def _coco(annotations: Sequence[dict[str, Any]], images: int) -> Any:
     }
     coco.createIndex()
     return coco
-
-
-def _id_changes(run: Run, config: FilterConfig) -> Iterator[tuple[bool, bool]]:
-    """For each later match of a pedestrian: has our id changed, and do they overlap nobody?"""
-    last: dict[str | None, int | None] = defaultdict(lambda: None)
-    for _, seen, result in _labelled([run], config):
-        least_px = SMALLEST_HEIGHT * seen.observation.size[1]
-        labels = [
-            each
-            for each in seen.labels or ()
-            if each.is_pedestrian and each.track_id and each.box.height >= least_px
-        ]
-        ours = [each for each in result.pedestrians if each.track_id]
-        fit = iou(
-            np.reshape([each.box for each in labels], (-1, 1, 4)),
-            np.reshape([each.box for each in ours], (-1, 4)),
-        )
-        # As in CLEAR MOT, a match from before stands for as long as it fits.
-        stands = np.reshape(
-            [[last[each.track_id] == own.track_id for own in ours] for each in labels], fit.shape
-        )
-        worth = (fit + stands) * (fit >= _TRACK_IOU)
-        for row, column in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
-            if fit[row, column] >= _TRACK_IOU:
-                label, number = labels[row], ours[column].track_id
-                before, last[label.track_id] = last[label.track_id], number
-                is_alone = sum(label.box.overlap(each.box) > 0 for each in seen.labels or ()) == 1
-                if before:
-                    yield before != number, is_alone

@@ -11,12 +11,14 @@ from metatoken_node.evaluation import methods
 from metatoken_node.evaluation.figures import Indices, Outcomes, Row, Table, estimates, share
 from metatoken_node.evaluation.methods import ScoredRegions
 from metatoken_node.evaluation.runs import Run, Seen
+from metatoken_node.evaluation.schedules import FRESH, LATE
 from metatoken_node.recordings.selection import as_live
 from metatoken_node.types import Reason, Region
 
 DETECTOR, REFERENCE = "both, with filters", "DETR-R50"
 ALONE = {"vlm": "language model alone, with filters", "boxes": "boxes alone, with filters"}
 _PARTS = {"logit": "logit alone", "metatoken": "MetaToken alone", "evidence": "evidence alone"}
+_LOOKS = {FRESH: "with a look at every frame", LATE: "with every look one frame old"}
 _SLOWEST_FAST_DRIVE_NS = 200_000_000
 LIVE_RATE_HZ = 1.0
 _BRIEF = "recall", "precision", "f1", "false_clear", "unknown"
@@ -34,6 +36,9 @@ def outcomes_by_method(scored: ScoredRegions, config: FilterConfig) -> dict[str,
             found[title] = scored.outcomes(methods.filtered(config, source))
     found["both"] = scored.outcomes(methods.unfiltered(config))
     found[DETECTOR] = scored.outcomes(methods.filtered(config))
+    for part, title in _LOOKS.items():
+        if part in present:
+            found[title] = scored.outcomes(methods.filtered(config, part))
     if any(each.reference is not None for each in frames):
         found[REFERENCE] = methods.reference_outcomes(scored)
     return found

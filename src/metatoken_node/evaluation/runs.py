@@ -13,6 +13,7 @@ from metatoken_node.config import Config, FilterConfig, WatchConfig
 from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.evaluation.recipes import Recipe
+from metatoken_node.evaluation.schedules import OtherSchedules
 from metatoken_node.fusion.filtering import Filtering
 from metatoken_node.fusion.reading import PARTS
 from metatoken_node.outputs.steps import Step
@@ -42,7 +43,8 @@ class Seen:
     observation: Observation
     grid: Observation
     parts: Mapping[str, Observation]
-    """As scored by each source alone, and by each part of the language model's features."""
+    """As scored by each source alone, by each part of the language model's features, and with a
+    look that is always `FRESH` or always `LATE`."""
     answers: Sequence[tuple[Region, Numbers]] = ()
     whole_image: Numbers | None = None
     reference: Sequence[Pedestrian] | None = None
@@ -83,9 +85,9 @@ class Runner:
                 config = self.config.with_camera("front", drive.camera)
                 config = config.model_copy(update={"watch": WatchConfig()})
                 detector = Detector(config, lens=drive.lens, models=self.models)
-                frames: list[Seen] = []
+                frames, others = list[Seen](), OtherSchedules(detector)
                 for step, _ in detector.steps(drive.recording, selection):
-                    frames.append(self._seen(detector, step, frames))
+                    frames.append(self._seen(detector, others, step, frames))
                     progress.update()
                 runs.append(Run(drive.name, drive.dataset, frames))
         if not any(
@@ -98,19 +100,19 @@ class Runner:
             )
         return runs
 
-    def _seen(self, detector: Detector, step: Step, before: Sequence[Seen]) -> Seen:
-        view, fusion = step.view, detector.fusion
+    def _seen(
+        self, detector: Detector, others: OtherSchedules, step: Step, before: Sequence[Seen]
+    ) -> Seen:
+        view, fusion = step.view, others.fresh
         if not view:
             grid = (before[-1].grid if before else nothing_seen("grid")).voided(Reason.FAULT)
             return Seen(step.stamp_ns, step.labels, step.observation, grid, {})
         names = [
             each for each in PARTS if each in fusion.bundle.trees and view.choice == "quadrants"
         ]
-        parts = {name: fusion.observe(view, ["vlm"], name) for name in names}
-        if len(fusion.sources) > 1:
-            for source in fusion.sources:
-                parts[source] = fusion.observe(view, [source])
-        grid = fusion.observe(replace(view, choice="grid"))
+        parts = others.observe(view)
+        parts |= {name: fusion.observe(view, ["vlm"], name) for name in names}
+        grid = detector.fusion.observe(replace(view, choice="grid"))
         seen = Seen(step.stamp_ns, step.labels, step.observation, grid, parts)
         if step.labels is None:
             return seen
@@ -121,7 +123,7 @@ class Runner:
         return replace(
             seen,
             reference=people_in(self.models.boxes, view) if self.with_reference else None,
-            misframed=self._misframed(detector, view, step.labels),
+            misframed=self._misframed(others, view, step.labels),
             is_dark=bool(np.mean(far) < _DARK_LEVEL),
         )
 
@@ -140,10 +142,10 @@ class Runner:
         )
 
     def _misframed(
-        self, detector: Detector, view: View, labels: Sequence[Label]
+        self, others: OtherSchedules, view: View, labels: Sequence[Label]
     ) -> list[Observation]:
         least_px = NEAR_HEIGHT * len(view.image)
         is_near = any(each.is_pedestrian and each.box.height > least_px for each in labels)
         shifts = (-self.horizon_error, self.horizon_error) if self.horizon_error and is_near else ()
         views = (replace(view, framing=view.framing.shifted(each)) for each in shifts)
-        return [detector.pipeline.observe([each])[0] for each in views]
+        return list(map(others.afresh, views))

@@ -99,6 +99,8 @@ class Manifest(Contents):
     """The answer is yes when the log-odds of yes against no exceed this."""
     box_scaling: tuple[float, float] = (1, 0)
     """The slope and intercept that calibrate the logits of the detector's boxes."""
+    look_half_life_s: float = Field(0.5, gt=0)
+    """The age at which a look of the language model has half its say."""
     fits: dict[str, Fit]
     miss_budget: Budget
     thresholds_from: tuple[str, ...] = ()
@@ -137,14 +139,20 @@ class Bundle:
     ) -> "Bundle":
         """Read a bundle, and refuse it unless it was fitted for these models."""
         bundle = cls.read(path, sources)
-        manifest = bundle.manifest
-        if manifest.box_binding:
-            check_binding(path, manifest.box_binding, models.boxes.binding(), Manifest.COMMAND)
-        if manifest.binding:
-            check_binding(path, manifest.binding, models.vlm.binding(), Manifest.COMMAND)
-        if bundle.evidence and not models.vlm.encoder.takes(bundle.evidence.guesser):
-            raise MetaTokenError(f"{path}: its evidence head does not fit the encoder's patches")
+        for source in bundle.manifest.sources:
+            bundle.check_suits(models, source, path)
         return bundle
+
+    def check_suits(self, models: Models, source: SourceName, path: Path) -> None:
+        manifest = self.manifest
+        if source == "boxes" and manifest.box_binding:
+            check_binding(path, manifest.box_binding, models.boxes.binding(), Manifest.COMMAND)
+        if source == "vlm" and manifest.binding:
+            check_binding(path, manifest.binding, models.vlm.binding(), Manifest.COMMAND)
+            if self.evidence and not models.vlm.encoder.takes(self.evidence.guesser):
+                raise MetaTokenError(
+                    f"{path}: its evidence head does not fit the encoder's patches"
+                )
 
     @classmethod
     def read(cls, path: Path, sources: Collection[SourceName] | None = None) -> "Bundle":

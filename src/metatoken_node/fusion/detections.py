@@ -1,12 +1,12 @@
 """Which boxes are reported, and which regions they keep from being clear."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from metatoken_node.camera.labels import holds
-from metatoken_node.fusion.tracks import Track
+from metatoken_node.fusion.tracks import Track, Tracks
 from metatoken_node.types import (
     ALOFT,
     OCCUPANT,
@@ -77,9 +77,9 @@ def is_nobody_walking(region: Region, observation: Observation) -> bool:
 def with_boxes(
     verdicts: Sequence[Verdict],
     tracks: Sequence[Track],
-    lately: Sequence[Track],
+    history: Tracks,
     observation: Observation,
-    number: Callable[[Track], int],
+    stamp_ns: int,
 ) -> tuple[tuple[Verdict, ...], tuple[Pedestrian, ...], tuple[Pedestrian, ...]]:
     """The final verdicts, the pedestrians to report, and those who are only doubted."""
     trust = _TRUST[observation.box_source]
@@ -95,14 +95,21 @@ def with_boxes(
         elif verdict.state is State.UNKNOWN and verdict.score:
             is_yes = verdict.reason is Reason.UNCONFIRMED
             possible.update(each for each in own if is_yes or each.seen.score >= trust.doubted_from)
-    boxed = [each.seen._replace(track_id=number(each)) for each in tracks if each in reported]
+    boxed = [
+        each.seen._replace(track_id=history.number(each)) for each in tracks if each in reported
+    ]
     doubted = tuple(each.seen for each in tracks if each in possible - reported)
+    doubted += tuple(
+        each
+        for each in history.hidden(stamp_ns)
+        if any(region.box.overlap(each.box) for region in observation.regions)
+    )
     guarding = (each for each in observation.people if each.score >= trust.guards_from)
     height_px, upside_down = observation.size[1], observation.upside_down
     # Someone near is often lost for a moment, at the frame's edge or against the dark.
     lingering = (
         each.seen
-        for each in lately
+        for each in history.lately(stamp_ns)
         if each.best_score >= trust.lingers_from
         and each.seen.box.height >= trust.near_height * height_px
     )

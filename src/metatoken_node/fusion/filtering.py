@@ -72,7 +72,7 @@ class Filtering:
             verdicts.append(verdict)
         self._votes.record(stamp_ns, yes)
         final, pedestrians, doubted = with_boxes(
-            verdicts, tracks, self._tracks.lately(stamp_ns), observation, self._tracks.number
+            verdicts, tracks, self._tracks, observation, stamp_ns
         )
         return FrameResult(
             stamp_ns,
@@ -82,6 +82,7 @@ class Filtering:
             bounds,
             doubted,
             observation.sightings,
+            observation.answer_age_ns,
         )
 
     def overrule(self, observation: Observation, stamp_ns: int) -> FrameResult:

@@ -6,51 +6,73 @@ a score that may become `clear`.
 
 import math
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from metatoken_node.camera.frozen import fingerprint
 from metatoken_node.camera.labels import holds
+from metatoken_node.camera.regions import Crop
 from metatoken_node.camera.view import View
 from metatoken_node.camera.visibility import reach_into
 from metatoken_node.fusion import findings
+from metatoken_node.fusion.ageing import Scored, faded, say_at
 from metatoken_node.fusion.bundle import Bundle
 from metatoken_node.fusion.detections import sure
 from metatoken_node.fusion.reading import CELLS, REGIONS, Reading, meta_model_name
+from metatoken_node.scoring.meta_model import Features
 from metatoken_node.sources.evidence import Evidence
 from metatoken_node.sources.sight import shipped_sight
 from metatoken_node.types import (
+    SOURCES,
     Answer,
     Boxes,
     Observation,
     Reason,
-    Region,
     Score,
     Sighting,
     SourceName,
 )
 
-_EVIDENCE_KEPT = 16
+_EVIDENCE_KEPT = 8
+_VIEWS_KEPT = 4096
 
 
 class Fusion:
-    def __init__(self, bundle: Bundle, settings: str = "") -> None:
-        """`settings` go with every observation."""
+    def __init__(self, bundle: Bundle, settings: str = "", deadline_s: float = 0) -> None:
+        """`settings` go with every observation.
+
+        Beside the box source, a look of the language model counts for `deadline_s` after its frame.
+        """
         self.bundle, self._settings, self.sources = bundle, settings, bundle.manifest.sources
-        self._evidence: deque[Evidence] = deque(maxlen=_EVIDENCE_KEPT)
+        self.deadline_ns = round(deadline_s * 1e9) if self.sources == SOURCES else 0
+        self._evidence = {name: deque[Evidence](maxlen=_EVIDENCE_KEPT) for name in self.sources}
+        self._hidden: deque[tuple[int, Crop, Boxes]] = deque(maxlen=_VIEWS_KEPT)
+        self._sighted: Evidence | None = None
+        self._now_ns = 0
+
+    def advance_to(self, stamp_ns: int) -> None:
+        """If time has not moved forward, all evidence so far is of another scene."""
+        if stamp_ns <= self._now_ns:
+            self._hidden.clear()
+            for recent in self._evidence.values():
+                recent.clear()
+        self._now_ns = stamp_ns
 
     def add(self, evidence: Evidence) -> None:
-        """In any order, and for any recent view."""
-        self._evidence.append(evidence)
+        """For any recent view, even one that has been observed already."""
+        self._evidence[evidence.source].appendleft(evidence)
 
     def evidence_on(self, view: View) -> dict[SourceName, Evidence]:
-        return {
-            each.source: each
-            for each in self._evidence
-            if (each.stamp_ns, each.crop) == (view.stamp_ns, view.crop)
-        }
+        """Of each source, the last to come that counts for this view."""
+        found: dict[SourceName, Evidence] = {}
+        for source, recent in self._evidence.items():
+            oldest_ns = view.stamp_ns - (self.deadline_ns if source == "vlm" else 0)
+            for each in recent:
+                if each.crop == view.crop and oldest_ns <= each.stamp_ns <= view.stamp_ns:
+                    found.setdefault(source, each)
+        return found
 
     def observe(
         self, view: View, sources: Collection[SourceName] = (), part: str | None = None
@@ -60,16 +82,15 @@ class Fusion:
         For comparisons, `sources` narrows the bundle's, and `part` names other trees to score by.
         """
         wanted = sources or self.sources
-        evidence = [each for each in self.evidence_on(view).values() if each.source in wanted]
-        faults = tuple(f"{each.source}: {each.fault}" for each in evidence if each.fault)
-        reading = Reading.of(view.crop, view.light, evidence, self.bundle.meta_models)
-        lack = Reason.FAULT if faults else Reason.STALE
-        places = _hiding_places(view, evidence)
-        sightings = [sighting for each in evidence for sighting in each.sightings]
-        if any(reach_into(each.box, places).any() for each in view.crop.quadrants):
-            sightings = [
-                Sighting(each.thing, None, each.reason or Reason.BLIND) for each in sightings
-            ]
+        evidence = {name: each for name, each in self.evidence_on(view).items() if name in wanted}
+        faults = tuple(f"{name}: {each.fault}" for name, each in evidence.items() if each.fault)
+        reading = Reading.of(view.crop, view.light, evidence.values(), self.bundle.meta_models)
+        lack, look = Reason.FAULT if faults else Reason.STALE, evidence.get("vlm")
+        age_ns = view.stamp_ns - look.stamp_ns if look else 0
+        places = _hiding_places(view, evidence.values())
+        if not sources:
+            self._remember(view, places)
+        hidden_then = self._hidden_from(look) if look and age_ns else places
         observation = Observation(
             tuple(replace(each, box=view.as_recorded(each.box)) for each in view.regions),
             (lack,) * len(view.regions),
@@ -80,44 +101,74 @@ class Fusion:
             motion=view.motion,
             mounting=view.ground.mounting if view.ground else None,
             upside_down=view.framing.upside_down,
-            sightings=tuple(sightings),
+            sightings=self._new_sightings(look, hidden_then) if look else (),
             settings=self._settings,
             faults=faults,
             unseen=tuple(map(view.as_recorded, view.grid.outline(places))),
+            answer_age_ns=age_ns,
         )
         if not reading.sources:
             return observation
-        kind = REGIONS if view.regions == view.crop.quadrants else CELLS
-        name = part or meta_model_name(kind, reading.sources)
-        objects = next((each.objects for each in evidence if each.objects), None)
+        scores, thresholds = self._aged_scores(view, reading, age_ns, part)
+        objects = evidence["boxes"].objects if "boxes" in evidence else None
         observation = replace(
             observation,
-            thresholds=self.bundle.manifest.fits[name].thresholds,
+            thresholds=thresholds,
             people=findings.people(view, reading, objects, self.bundle.manifest.box_scaling),
             heat=findings.heat(view, reading),
         )
         if objects and reading.candidates:
             others = findings.road_objects(view, objects, reading.candidates)
             observation = replace(observation, box_source="boxes", objects=others)
-        scores = self._scores(view.regions, reading, kind, name)
         missing = lack if len(reading.sources) < len(wanted) else None
-        seen = _as_seen(scores, view, places, reading, observation, missing)
+        lacks = [
+            missing or (Reason.STALE if reach_into(each.box, hidden_then).any() else None)
+            for each in view.regions
+        ]
+        seen = _as_seen(scores, view, places, reading, observation, lacks)
         return replace(observation, scores=seen)
 
-    def _scores(
-        self, regions: Sequence[Region], reading: Reading, kind: str, name: str
-    ) -> list[Score]:
-        rows = [reading.features(region, kind) for region in regions]
-        meta_model, prior = self.bundle.meta_models[name], self.bundle.manifest.answer_prior
-        answers: list[Answer | None] = [
-            ("yes" if row["yes_margin"] > prior else "no") if reading.replies else None
-            for row in rows
-        ]
+    def _remember(self, view: View, hiding_places: Boxes) -> None:
+        while self._hidden and self._hidden[-1][0] < view.stamp_ns - self.deadline_ns:
+            self._hidden.pop()
+        self._hidden.appendleft((view.stamp_ns, view.crop, hiding_places))
+
+    def _hidden_from(self, look: Evidence) -> Boxes:
+        """A look at a covered lens says nothing of the road once the cover has gone."""
+        own = (places for *of, places in self._hidden if of == [look.stamp_ns, look.crop])
+        return next(own, np.array([look.crop.watched]))
+
+    def _new_sightings(self, look: Evidence, hidden: Boxes) -> tuple[Sighting, ...]:
+        """Each look's are given once."""
+        sightings, self._sighted = () if look is self._sighted else look.sightings, look
+        if sightings and any(reach_into(each.box, hidden).any() for each in look.crop.quadrants):
+            return tuple(
+                Sighting(each.thing, None, each.reason or Reason.BLIND) for each in sightings
+            )
+        return sightings
+
+    def _aged_scores(self, view: View, reading: Reading, age_ns: int, part: str | None) -> Scored:
+        kind = REGIONS if view.regions == view.crop.quadrants else CELLS
+        rows = [reading.features(region, kind) for region in view.regions]
+        scored = self._scores(rows, part or meta_model_name(kind, reading.sources))
+        if not (age_ns and reading.sources == SOURCES):
+            return scored
+        say = float(say_at(age_ns / 1e9, self.bundle.manifest.look_half_life_s))
+        return faded(
+            view.regions, scored, self._scores(rows, meta_model_name(kind, ["boxes"])), say
+        )
+
+    def _scores(self, rows: Sequence[Features], name: str) -> Scored:
+        meta_model, manifest = self.bundle.meta_models[name], self.bundle.manifest
+        answers: list[Answer | None] = [None] * len(rows)
+        if "yes_margin" in rows[0]:
+            answers = ["yes" if row["yes_margin"] > manifest.answer_prior else "no" for row in rows]
         chances = meta_model.probabilities(rows).tolist()
-        return list(map(Score, chances, answers, meta_model.causes(rows)))
+        scores = list(map(Score, chances, answers, meta_model.causes(rows)))
+        return Scored(scores, manifest.fits[name].thresholds)
 
 
-def _hiding_places(view: View, evidence: Sequence[Evidence]) -> Boxes:
+def _hiding_places(view: View, evidence: Iterable[Evidence]) -> Boxes:
     """The box source tells best. Without it, they are judged from the picture alone."""
     told = (each.hiding_places for each in evidence if each.hiding_places is not None)
     if (places := next(told, None)) is None:
@@ -131,13 +182,17 @@ def _as_seen(
     hiding_places: Boxes,
     reading: Reading,
     observation: Observation,
-    missing: Reason | None,
+    lacks: Sequence[Reason | None],
 ) -> tuple[Score | Reason, ...]:
-    """A region that was not wholly seen keeps a score only where that could raise the alarm."""
+    """A region that was not wholly seen keeps a score only where that could raise the alarm.
+
+    `lacks` says for each why a source's word on it is missing, if one's is.
+    """
     has_boxes, seen = observation.box_source == "boxes", list[Score | Reason]()
     certain = sure(observation.people) if has_boxes else ()
-    for region, recorded, score in zip(view.regions, observation.regions, scores, strict=True):
-        unseen, can_alarm = missing, True
+    each_region = zip(view.regions, observation.regions, scores, lacks, strict=True)
+    for region, recorded, score, lack in each_region:
+        unseen, can_alarm = lack, True
         if not view.shows(region) or reach_into(region.box, hiding_places).any():
             unseen, can_alarm = Reason.BLIND, any(holds(recorded.box, each.box) for each in certain)
         elif reading.is_refused(region):

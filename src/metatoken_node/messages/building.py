@@ -118,6 +118,7 @@ class Builder:
             ],
             faults=list(observation.faults),
             unseen=np.array(observation.unseen, np.int32).ravel(),
+            answer_age_ns=observation.answer_age_ns,
         )
 
     def verdicts(self, header: Any, result: FrameResult, valid_ns: int, from_image: bool) -> Any:
@@ -130,6 +131,14 @@ class Builder:
             regions=list(map(self._verdict, result.verdicts)),
             pedestrians=list(map(self._pedestrian, result.pedestrians)),
             sightings=list(map(self._sighting, result.sightings)),
+        )
+
+    def details(self, header: Any, result: FrameResult) -> Any:
+        return self.make(
+            "metatoken_msgs/VerdictDetails",
+            header=header,
+            answer_stamp=self.time(result.answer_stamp_ns),
+            tracks=list(map(self._track, result.pedestrians)),
         )
 
     def detections(self, header: Any, result: FrameResult, mounting: Mounting | None) -> Any:
@@ -229,6 +238,19 @@ class Builder:
             track_id=pedestrian.track_id or 0,
             ahead_m=ahead_m,
             left_m=left_m,
+        )
+
+    def _track(self, pedestrian: Pedestrian) -> Any:
+        nearest_m, farthest_m = pedestrian.range_m or (math.nan, math.nan)
+        ahead_mps, left_mps = pedestrian.velocity_mps or (math.nan, math.nan)
+        return self.make(
+            "metatoken_msgs/Track",
+            track_id=pedestrian.track_id or 0,
+            nearest_m=nearest_m,
+            farthest_m=farthest_m,
+            ahead_mps=ahead_mps,
+            left_mps=left_mps,
+            time_to_contact_s=_or_nan(pedestrian.time_to_contact_s),
         )
 
     def _sighting(self, sighting: Sighting) -> Any:

@@ -101,6 +101,7 @@ def read_observation(message: Any) -> Observation:
         ),
         faults=tuple(map(str, getattr(message, "faults", ()))),
         unseen=tuple(map(Box._make, np.reshape(getattr(message, "unseen", ()), (-1, 4)).tolist())),
+        answer_age_ns=int(getattr(message, "answer_age_ns", 0)),
     )
 
 

@@ -6,7 +6,7 @@ from metatoken_node.config import CameraConfig
 
 QUEUE = 10
 """Reliable and volatile: a verdict is never latched."""
-_OUTPUTS = ("observations", "verdicts", "detections", "points", "debug_image")
+_OUTPUTS = ("observations", "verdicts", "details", "detections", "points", "debug_image")
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Topics:
     odometry: str
     observations: str
     verdicts: str
+    details: str
     detections: str
     points: str
     debug_image: str

@@ -70,6 +70,7 @@ class BagWriter:
         build, topics, stamp_ns = self._build, self._topics, result.stamp_ns
         header = build.header(stamp_ns, self._frame_id)
         self._write(topics.observations, stamp_ns, build.observation(header, observation, stamp_ns))
+        self._write(topics.details, stamp_ns, build.details(header, result))
         self._write(topics.verdicts, stamp_ns, build.verdicts(header, result, valid_ns, True))
         self._write(
             topics.detections, stamp_ns, build.detections(header, result, observation.mounting)

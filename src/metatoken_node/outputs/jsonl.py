@@ -19,7 +19,7 @@ def frame_record(frame: int, result: FrameResult, problem: str | None) -> dict[s
         "horizon": result.horizon,
         "crop_widened": result.horizon is None,
         "problem": problem,
-        "regions": list(map(_region, result.verdicts)),
+        "regions": [_region(each, result.answer_stamp_ns) for each in result.verdicts],
         "pedestrians": list(map(_pedestrian, result.pedestrians)),
         "sightings": [
             each._replace(p_present=each.p_present and round(each.p_present, _DIGITS))._asdict()
@@ -28,7 +28,7 @@ def frame_record(frame: int, result: FrameResult, problem: str | None) -> dict[s
     }
 
 
-def _region(verdict: Verdict) -> dict[str, Any]:
+def _region(verdict: Verdict, answer_stamp_ns: int) -> dict[str, Any]:
     score = verdict.score
     wrong = score.p_hallucination if score else None
     return {
@@ -38,13 +38,15 @@ def _region(verdict: Verdict) -> dict[str, Any]:
         "reason": verdict.reason,
         "p_pedestrian": score and round(score.p_pedestrian, _DIGITS),
         "answer": score and score.answer,
+        "answer_stamp_ns": answer_stamp_ns if score and score.answer else None,
         "p_hallucination": wrong and round(wrong, _DIGITS),
         "changed_by": verdict.changed_by,
     }
 
 
 def _pedestrian(pedestrian: Pedestrian) -> dict[str, Any]:
-    position = pedestrian.position
+    position, velocity = pedestrian.position, pedestrian.velocity_mps
+    contact_s = pedestrian.time_to_contact_s
     return {
         "box": [round(edge) for edge in pedestrian.box],
         "score": round(pedestrian.score, _DIGITS),
@@ -52,4 +54,6 @@ def _pedestrian(pedestrian: Pedestrian) -> dict[str, Any]:
         "distance_m": position and round(position.distance_m, 2),
         "position_m": position and [round(value, 2) for value in position],
         "range_m": pedestrian.range_m and [round(value, 2) for value in pedestrian.range_m],
+        "velocity_mps": velocity and [round(value, 2) for value in velocity],
+        "time_to_contact_s": contact_s and round(contact_s, 2),
     }

@@ -61,7 +61,7 @@ def _refuse(by_camera: Sequence[Sequence[str]]) -> None:
 
 def _shaping(config: Config, camera: CameraConfig, only_given: bool) -> Iterator[tuple[str, Any]]:
     sections: dict[str, Document] = {"camera": camera, "model": config.model, "watch": config.watch}
-    sections["boxes"] = config.boxes
+    sections |= {"boxes": config.boxes, "schedule": config.schedule}
     if config.sources:
         yield "sources", config.sources
     for prefix, section in sections.items():

@@ -1,14 +1,13 @@
 """One camera inside the detector: its subscriptions, its observations and its health."""
 
 import time
-from collections.abc import Callable
+from collections import deque
 from typing import Any
 
 from metatoken_msgs import msg
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image
 
 from metatoken_node.camera.cells import nothing_seen
@@ -21,28 +20,30 @@ from metatoken_node.outputs.drawing import Canvas, draw_result
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status
 from metatoken_node.ros.images import ImageTopic
 from metatoken_node.ros.messages import build
-from metatoken_node.types import Observation, Pixels, Reason
+from metatoken_node.types import Box, Observation, Pixels, Reason
 
 _SILENCE_S = 1.5
+_FRAMES_TO_DRAW = 3
 
 
 class CameraFeed:
-    """`take` and `publish` run on the inference thread, and all else on the executor's."""
+    """`newest`, `view` and `publish` run on the inference thread, all else on the executor's."""
 
-    def __init__(self, node: Node, camera: Camera, on_frame: Callable[[str, bytes], None]) -> None:
-        self._node, self._camera, self._on_frame = node, camera, on_frame
+    def __init__(self, node: Node, camera: Camera) -> None:
+        self._node, self._camera = node, camera
         config = camera.config
         self._topics = topics = Topics.of(camera.name, config)
         self._info: CameraInfo | None = None
         self._last, self._odometry = nothing_seen(config.regions), RecentOdometry()
         self._ground: Ground | None = None
-        self._to_draw: tuple[int, Pixels] | None = None
-        self._heard_s, self._inference_s = time.monotonic(), 0.0
+        self._to_draw: deque[tuple[int, Pixels, tuple[Box, ...]]] = deque(maxlen=_FRAMES_TO_DRAW)
+        self._heard_s = self._asked_s = time.monotonic()
+        self._inference_s, self._dropped = 0.0, 0
         self._input_rate, self._output_rate, self._fault = Rate(), Rate(), RecentFault()
 
         self._observations = node.create_publisher(msg.Observation, topics.observations, QUEUE)
         self._debug = node.create_publisher(Image, topics.debug_image, 1)
-        self._images = ImageTopic(node, topics, config, self._on_image)
+        self._images = ImageTopic(node, topics, config)
         self._subscriptions = [
             self._images.subscription,
             node.create_subscription(msg.RegionVerdictArray, topics.verdicts, self._draw, QUEUE),
@@ -63,10 +64,19 @@ class CameraFeed:
         self._node.destroy_publisher(self._observations)
         self._node.destroy_publisher(self._debug)
 
-    def take(self, serialized: bytes) -> View | None:
+    def newest(self) -> Any:
+        """The camera's newest message, or None if it has sent none since the last."""
+        self._asked_s = time.monotonic()
+        if message := self._images.take():
+            self._heard_s = self._asked_s
+            self._input_rate.tick(1 + self._images.passed_over)
+            self._dropped += self._images.passed_over
+        return message
+
+    def view(self, message: Any) -> View | None:
         """None for a frame that cannot be used, which is published as a fault at once."""
         self._start_s = time.monotonic()
-        message = deserialize_message(serialized, self._images.kind)
+        self._image: Pixels | None = None
         self._header, stamp_ns = message.header, to_ns(message.header.stamp)
         try:
             image = self._images.pixels(message)
@@ -77,12 +87,14 @@ class CameraFeed:
             self.publish(self._last.voided(Reason.FAULT))
             return None
         self._ground = view.ground
-        self._to_draw = (stamp_ns, image) if self._debug.get_subscription_count() else None
+        self._image = image if self._debug.get_subscription_count() else None
         return view
 
     def publish(self, observation: Observation) -> None:
-        """Of the frame last taken."""
+        """Of the frame last viewed."""
         self._last = observation
+        if self._image is not None:
+            self._to_draw.append((to_ns(self._header.stamp), self._image, observation.unseen))
         now_ns = self._node.get_clock().now().nanoseconds
         self._observations.publish(build.observation(self._header, observation, now_ns))
         self._inference_s = time.monotonic() - self._start_s
@@ -90,8 +102,8 @@ class CameraFeed:
         if observation.faults:
             self._fault.report("; ".join(observation.faults))
 
-    def status(self, dropped: int) -> Status:
-        topic, silent_s = self._images.name, time.monotonic() - self._heard_s
+    def status(self) -> Status:
+        topic, silent_s = self._images.name, self._asked_s - self._heard_s
         is_stale = silent_s > _SILENCE_S
         horizon, config = self._last.horizon, self._camera.config
         values: dict[str, object] = {
@@ -99,7 +111,8 @@ class CameraFeed:
             "input_rate_hz": self._input_rate.hz,
             "rate_hz": self._output_rate.hz,
             "inference_s": self._inference_s,
-            "dropped_frames": dropped,
+            "dropped_frames": self._dropped,
+            "answer_age_s": self._last.answer_age_ns / 1e9,
             "input_stale": is_stale,
             "horizon": horizon,
         }
@@ -108,6 +121,8 @@ class CameraFeed:
         silence = (
             f"no {self._images.kind.__name__} on {topic} for {silent_s:.0f} s" if is_stale else None
         )
+        if silence and config.reliability == "reliable":
+            silence += "; a reliable subscriber does not hear a best-effort camera"
         widened = None
         if horizon is None and not config.finds_horizon():
             cause = f"no calibration on {self._topics.info}"
@@ -121,16 +136,11 @@ class CameraFeed:
             widened or self._camera.no_distances,
         )
 
-    def _on_image(self, serialized: bytes) -> None:
-        self._heard_s = time.monotonic()
-        self._input_rate.tick()
-        self._on_frame(self._camera.name, serialized)
-
     def _on_info(self, info: CameraInfo) -> None:
         self._info = info
 
     def _draw(self, verdicts: Any) -> None:
-        frame = self._to_draw
-        if frame and frame[0] == to_ns(verdicts.header.stamp):
-            picture = draw_result(Canvas(frame[1]), read_verdicts(verdicts), self._last.unseen)
-            self._debug.publish(build.image(verdicts.header, picture))
+        for stamp_ns, image, unseen in list(self._to_draw):
+            if stamp_ns == to_ns(verdicts.header.stamp):
+                picture = draw_result(Canvas(image), read_verdicts(verdicts), unseen)
+                self._debug.publish(build.image(verdicts.header, picture))

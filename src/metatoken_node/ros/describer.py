@@ -6,7 +6,6 @@ from typing import Any
 
 from metatoken_msgs import msg, srv
 from rclpy.node import Node
-from rclpy.serialization import deserialize_message
 
 from metatoken_node.camera.visibility import is_blank
 from metatoken_node.captions.describer import Describer
@@ -44,18 +43,15 @@ class _CameraService:
     ) -> None:
         self._node, self._camera = node, camera
         self._describer, self._deadline_ns = describer, deadline_ns
-        self._latest: bytes | None = None
-        self._images = ImageTopic(node, Topics.of(name, camera), camera, self._on_image)
+        self._latest: Any = None
+        self._images = ImageTopic(node, Topics.of(name, camera), camera)
         node.create_service(srv.Describe, f"metatoken/{name}/describe", self._on_request)
-
-    def _on_image(self, serialized: bytes) -> None:
-        self._latest = serialized
 
     def _on_request(self, request: Any, response: Any) -> Any:
         try:
-            if not self._latest:
+            message = self._latest = self._images.take() or self._latest
+            if not message:
                 raise MetaTokenError("no frame has come")
-            message = deserialize_message(self._latest, self._images.kind)
             response.header = message.header
             age_ns = self._node.get_clock().now().nanoseconds - to_ns(message.header.stamp)
             if abs(age_ns) > self._deadline_ns:

@@ -1,4 +1,4 @@
-"""The detector node: images in, observations out, for several cameras from one model."""
+"""The detector node: images in, observations out, for several cameras from one pair of models."""
 
 import faulthandler
 import os
@@ -11,27 +11,26 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.live.pipeline import LivePipeline
 from metatoken_node.messages.topics import Topics
-from metatoken_node.pipeline import Pipeline
 from metatoken_node.recordings import open_recording
 from metatoken_node.ros.camera_feed import CameraFeed
 from metatoken_node.ros.diagnostics import Status, publish_diagnostics
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import run
-from metatoken_node.ros.scheduling import NewestFrames
-from metatoken_node.sources.models import Models
+
+_POLL_S = 0.002
 
 
 class DetectorNode(LifecycleNode):
-    """Configuring loads the model, and activating subscribes to the cameras."""
+    """Configuring loads the models, and activating subscribes to the cameras."""
 
     def __init__(self) -> None:
         super().__init__("metatoken_detector", **NODE_OPTIONS)
         self._config = declare_config(self)
-        self._models: Models | None = None
-        self._pipeline: Pipeline | None = None
+        self._live: LivePipeline | None = None
         self._feeds: dict[str, CameraFeed] = {}
-        self._frames: NewestFrames[bytes] = NewestFrames()
+        self._stopping = threading.Event()
         self._inference: threading.Thread | None = None
         self._failure: str | None = None
         publish_diagnostics(self, self._statuses)
@@ -43,9 +42,8 @@ class DetectorNode(LifecycleNode):
     def on_configure(self, _state: Any) -> Any:
         try:
             config = self._config.model_copy(update={"cameras": self._mounted_cameras()})
-            self._models = Models(config)
-            self._pipeline = Pipeline(config, self._models)
-            self._pipeline.warm_up()
+            player = config.player
+            self._live = LivePipeline(config, bool(player.recording) and player.lock_step)
         except Exception as error:  # rclpy would swallow it without a word.
             is_for_users = isinstance(error, MetaTokenError | OSError)
             self._failure = str(error) if is_for_users else traceback.format_exc()
@@ -56,19 +54,19 @@ class DetectorNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, _state: Any) -> Any:
-        self._frames = NewestFrames()
-        cameras = self._pipeline.cameras if self._pipeline else {}
-        self._feeds = {
-            name: CameraFeed(self, each, self._frames.put) for name, each in cameras.items()
-        }
+        assert self._live
+        self._stopping.clear()
+        self._live.forget()
+        cameras = self._live.pipeline.cameras
+        self._feeds = {name: CameraFeed(self, each) for name, each in cameras.items()}
         self._inference = threading.Thread(
-            target=self._serve, args=[self._pipeline], name="inference", daemon=True
+            target=self._serve, args=[self._live], name="inference", daemon=True
         )
         self._inference.start()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, _state: Any) -> Any:
-        self._frames.close()
+        self._stopping.set()
         if self._inference:
             self._inference.join()
         while self._feeds:
@@ -76,9 +74,9 @@ class DetectorNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, _state: Any) -> Any:
-        if self._models:
-            self._models.close()
-        self._models = self._pipeline = None
+        if self._live:
+            self._live.close()
+        self._live = None
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> Any:
@@ -101,37 +99,49 @@ class DetectorNode(LifecycleNode):
                 cameras[name] = cameras[name].model_copy(update={"odometry_topic": odometry})
         return cameras
 
-    def _serve(self, pipeline: Pipeline) -> None:
+    def _serve(self, live: LivePipeline) -> None:
         try:
-            while frames := self._frames.take(pipeline.batch):
-                # faulthandler waits on a C thread, so it fires even if the hang holds the GIL.
-                faulthandler.dump_traceback_later(
-                    self._config.detector.inference_timeout_s, exit=True
-                )
-                taken = (self._feeds[name].take(frame) for name, frame in frames.items())
-                views = list(filter(None, taken))
-                for view, observation in zip(views, pipeline.observe(views), strict=True):
-                    self._feeds[view.camera].publish(observation)
-                faulthandler.cancel_dump_traceback_later()
+            had_work = True
+            while not self._stopping.wait(0 if had_work else _POLL_S):
+                turns = [self._take_turn(live, name, not had_work) for name in self._feeds]
+                had_work = any(turns)
         except Exception:
             # The runtime's state is in doubt. A fresh process is safer than one that limps on.
             self.get_logger().fatal(traceback.format_exc())
             os._exit(1)
 
+    def _take_turn(self, live: LivePipeline, camera: str, was_idle: bool) -> bool:
+        """Whether the camera had a frame for us."""
+        feed = self._feeds[camera]
+        message = feed.newest() if live.wants(camera) else None
+        if earlier := live.finished(camera, is_overtaken=bool(message)):
+            feed.publish(earlier)
+        if message and (view := feed.view(message)):
+            # faulthandler waits on a C thread, so it fires even if the hang holds the GIL.
+            faulthandler.dump_traceback_later(self._config.detector.inference_timeout_s, exit=True)
+            live.offer(view, was_idle)
+            faulthandler.cancel_dump_traceback_later()
+            if observation := live.finished(camera):
+                feed.publish(observation)
+        return bool(message)
+
     def _statuses(self) -> Iterator[Status]:
         values: dict[str, object] = {}
-        if self._models and self._pipeline:
-            models, names = self._models, [each.name for each in self._pipeline.sources]
-            values["sources"] = ", ".join(names)
-            values["execution_provider"] = models.runner(names[-1]).provider
-            values["offloaded_layers"] = (
-                models.vlm.decoder.offloaded_layers if "vlm" in names else 0
-            )
-            if "boxes" in names:
-                values["box_provider"] = models.runner("boxes").provider
-        yield Status("model", values, self._failure, None if self._feeds else "not active")
-        for name, feed in self._feeds.items():
-            yield feed.status(self._frames.dropped[name])
+        error = self._failure
+        if live := self._live:
+            hardware = {name: each.hardware for name, each in live.pipeline.sources.items()}
+            last = list(hardware.values())[-1]
+            values["sources"] = ", ".join(hardware)
+            values["execution_provider"] = last.provider
+            values["offloaded_layers"] = last.offloaded_layers
+            if "boxes" in hardware:
+                values["box_provider"] = hardware["boxes"].provider
+            if live.vlm:
+                values |= {"vlm_pass_s": live.vlm.pass_s, "vlm_restarts": live.vlm.restarts}
+                error = live.vlm.fault and f"the language model failed: {live.vlm.fault}"
+        yield Status("model", values, error, None if self._feeds else "not active")
+        for feed in self._feeds.values():
+            yield feed.status()
 
 
 if __name__ == "__main__":

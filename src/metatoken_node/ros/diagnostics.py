@@ -26,16 +26,19 @@ class Status:
 
 class Rate:
     def __init__(self) -> None:
-        self._times_s: deque[float] = deque(maxlen=_RATE_EVENTS)
+        self._ticks: deque[tuple[float, int]] = deque(maxlen=_RATE_EVENTS)
 
-    def tick(self) -> None:
-        self._times_s.append(time.monotonic())
+    def tick(self, count: int = 1) -> None:
+        """`count` is how many there have been since the last tick."""
+        self._ticks.append((time.monotonic(), count))
 
     @property
     def hz(self) -> float:
         """Falls towards 0 when the ticks stop."""
-        count = len(self._times_s)
-        return (count - 0.5) / (time.monotonic() - self._times_s[0]) if count > 1 else 0.0
+        if len(ticks := list(self._ticks)) < 2:
+            return 0.0
+        counts = [count for _, count in ticks[1:]]
+        return (sum(counts) + counts[-1] / 2) / (time.monotonic() - ticks[0][0])
 
 
 class RecentFault:

@@ -27,8 +27,12 @@ from metatoken_node.types import FrameResult, Reason
 _CHECK_S = 0.02
 _REPEAT_NS = 250_000_000
 # A recording of an earlier format ends sooner, and zeros make the fields that it lacks empty.
-_LATER_FIELDS = bytes(64)
-_UNSEEN = {Reason.BLIND: "blind", Reason.STALE: "frozen", Reason.FAULT: "faulty"}
+_LATER_FIELDS = bytes(128)
+_UNSEEN = {
+    Reason.BLIND: "blind",
+    Reason.STALE: "frozen, or not looked at lately",
+    Reason.FAULT: "faulty",
+}
 
 
 class FilterNode(Node):
@@ -65,6 +69,7 @@ class _CameraFilter:
         self._next_unknown_ns, self._dirt = 0, Dirt()
         self._rate, self._fault, self._latency_s = Rate(), RecentFault(), 0.0
         self._verdicts = node.create_publisher(msg.RegionVerdictArray, topics.verdicts, QUEUE)
+        self._details = node.create_publisher(msg.VerdictDetails, topics.details, QUEUE)
         self._detections = node.create_publisher(Detection2DArray, topics.detections, QUEUE)
         self._points = node.create_publisher(PointCloud2, topics.points, QUEUE)
         node.create_subscription(
@@ -127,6 +132,7 @@ class _CameraFilter:
         self._rate.tick()
 
     def _publish(self, header: Header, result: FrameResult, from_image: bool) -> None:
+        self._details.publish(build.details(header, result))
         self._verdicts.publish(build.verdicts(header, result, self._deadline_ns, from_image))
         self._detections.publish(build.detections(header, result, self._last.mounting))
         if cloud := cloud_message(build, header, result, self._last.mounting):

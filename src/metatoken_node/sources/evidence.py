@@ -34,6 +34,7 @@ class Evidence:
     """Plain values with no pixels, so that it can come late, and from another process."""
 
     source: SourceName
+    camera: str
     stamp_ns: int
     crop: Crop
     fault: str | None = None
@@ -45,9 +46,27 @@ class Evidence:
     patches: Patches | None = None
     sightings: tuple[Sighting, ...] = ()
 
+    @classmethod
+    def on(cls, view: View, source: SourceName, fault: str | None = None) -> "Evidence":
+        return cls(source, view.camera, view.stamp_ns, view.crop, fault)
+
+
+class Hardware(NamedTuple):
+    """What a source runs on."""
+
+    provider: str
+    precision: str
+    offloaded_layers: int = 0
+    batch: int = 1
+    """How many cameras share a pass."""
+
 
 class Source(Protocol):
     name: SourceName
+    hardware: Hardware
 
     def observe(self, views: Sequence[View]) -> list[Evidence]:
-        """The views are of different cameras, and may share one pass."""
+        """The views are of different cameras, and there may be none.
+
+        A source in another process gives whatever it has finished since the last call.
+        """

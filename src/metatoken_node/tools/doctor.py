@@ -110,21 +110,28 @@ def _cameras(config: Config, models: Models) -> Iterator[Finding]:
         else:
             yield Finding(f"camera {name}", "its bundle fits the model")
     if pipeline:
-        yield _latency(config, pipeline)
+        yield from _latency(config, pipeline)
 
 
-def _latency(config: Config, pipeline: Pipeline) -> Finding:
+def _latency(config: Config, pipeline: Pipeline) -> Iterator[Finding]:
     [camera] = pipeline.cameras.values()
-    images = list(noise_frames(_TIMED_FRAMES))
-    seconds = max(
-        time_each(lambda image: pipeline.observe([camera.view(image, 0)]), images, "Timing")
+    views = [camera.view(each, 0) for each in noise_frames(_TIMED_FRAMES)]
+    deadlines = (
+        ("latency", "verdicts", "filter.deadline_s", config.filter.deadline_s),
+        ("looks", "the language model's looks", "schedule.vlm_deadline_s", config.vlm_deadline_s),
     )
-    # A verdict is one inference old when it is published, and must last a round of all cameras.
-    needed_s = seconds * (len(config.cameras) + 1) + _TRANSPORT_S
-    deadline_s = config.filter.deadline_s
-    fix = f"verdicts expire before the next arrives; raise filter.deadline_s above {needed_s:.1f}"
-    return Finding(
-        "latency",
-        f"{seconds:.2f} s a frame needs a deadline of {needed_s:.2f} s; it is {deadline_s:g} s",
-        fix if needed_s > deadline_s else None,
-    )
+    for source, (subject, what, key, deadline_s) in zip(
+        pipeline.sources.values(), deadlines, strict=False
+    ):
+        # In the node the sources share the threads.
+        seconds = len(pipeline.sources) * max(
+            time_each(source.observe, [[each] for each in views], "Timing")
+        )
+        # A result is one pass old when it comes, and must last a round of all cameras.
+        needed_s = seconds * (len(config.cameras) + 1) + _TRANSPORT_S
+        fix = f"{what} expire before the next arrives; raise {key} above {needed_s:.1f}"
+        yield Finding(
+            subject,
+            f"{seconds:.2f} s a frame needs a deadline of {needed_s:.2f} s; it is {deadline_s:g} s",
+            fix if needed_s > deadline_s else None,
+        )

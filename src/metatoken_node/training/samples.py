@@ -41,6 +41,7 @@ class Sample:
     """The language model's has no patches, since those depend on the head that is being fitted."""
     outputs: Path | None
     """The language model's, cached. Its patches are too large to keep in memory."""
+    stamp_ns: int | None = None
 
     def patch_features(self) -> Floats:
         assert self.outputs
@@ -76,7 +77,7 @@ def run_sources(
         )
         outputs = models.vlm.path(shown(view, models.vlm.layout)) if "vlm" in names else None
         seen = view.crop, view.light, quadrants, cells, evidence, outputs
-        samples.append(Sample(plan.group, plan.kind, scene.labels, *seen))
+        samples.append(Sample(plan.group, plan.kind, scene.labels, *seen, plan.stamp_ns))
     return samples
 
 

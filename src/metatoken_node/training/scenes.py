@@ -46,6 +46,8 @@ class PlannedScene:
     """Scenes of one drive, or of the same photos, share a group and so a fold."""
     kind: Kind
     make: Callable[[], Scene]
+    stamp_ns: int | None = None
+    """Only for a frame that is just as its drive has it."""
 
 
 def drive_scenes(drive: Drive, variations: int) -> Iterator[PlannedScene]:
@@ -53,7 +55,7 @@ def drive_scenes(drive: Drive, variations: int) -> Iterator[PlannedScene]:
     for frame in drive.labelled_frames():
         if last_ns is None or abs(frame.stamp_ns - last_ns) >= FRAME_SPACING_NS:
             last_ns = frame.stamp_ns
-            yield PlannedScene(drive.name, "recorded", partial(_recorded, frame, drive))
+            yield PlannedScene(drive.name, "recorded", partial(_recorded, frame, drive), last_ns)
             for index in range(variations):
                 seed = zlib.crc32(f"{drive.name} {last_ns} {index}".encode())
                 yield PlannedScene(drive.name, "varied", partial(_varied, frame, drive, seed))
@@ -63,7 +65,7 @@ def misframed_scenes(drive: Drive) -> Iterator[PlannedScene]:
     """The recorded frames with the horizon too high and too low, as users will have it."""
     for plan in drive_scenes(drive, 0):
         for rows in (-_HORIZON_ERROR, _HORIZON_ERROR):
-            yield replace(plan, make=partial(_shifted, plan, rows))
+            yield replace(plan, make=partial(_shifted, plan, rows), stamp_ns=None)
 
 
 def _shifted(plan: PlannedScene, rows: float) -> Scene:

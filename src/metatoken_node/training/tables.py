@@ -62,11 +62,13 @@ def scored_rows(
 
 
 def read_rows(bundle: Bundle, samples: Sequence[Sample], models: Models) -> dict[str, Rows]:
-    def reading(sample: Sample) -> Reading:
-        if not (head := bundle.evidence):
-            return sample.reading()
-        guesses = head.guesser(sample.patch_features())
-        patches = sample.patches(guesses, head.refiner, models.vlm.layout)
-        return sample.reading(patches, bundle.meta_models[BOXES].log_odds(patches.box_features))
+    readings = [read_by(bundle, each, models) for each in samples]
+    return scored_rows(samples, readings, bundle.manifest.box_scaling)
 
-    return scored_rows(samples, list(map(reading, samples)), bundle.manifest.box_scaling)
+
+def read_by(bundle: Bundle, sample: Sample, models: Models) -> Reading:
+    if not (head := bundle.evidence):
+        return sample.reading()
+    guesses = head.guesser(sample.patch_features())
+    patches = sample.patches(guesses, head.refiner, models.vlm.layout)
+    return sample.reading(patches, bundle.meta_models[BOXES].log_odds(patches.box_features))

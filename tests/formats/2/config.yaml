@@ -47,3 +47,4 @@ watch: {things: [a dog], rate_hz: 0.5, bundle: questions.bundle}
 describe: {decoding: beam, correct: true, words: words.txt, bundle: captions.bundle, clip: my/clip}
 detector: {autostart: false, inference_timeout_s: 10.0}
 player: {recording: drive.mcap, topic: /image, camera: rear, lock_step: false, rate: 2.0, loop: true, fps: 5.0}
+schedule: {vlm_rate_hz: 2.0, vlm_deadline_s: 1.5}

@@ -60,9 +60,11 @@ def test_cameras_in_one_fp16_batch_score_as_they_do_alone(model, detector_for, s
     with closing(Models(config)) as models:
         pipeline = Pipeline(config, models)
         views = [pipeline.cameras[name].view(streets[at], 0) for name, at in (("a", 9), ("b", 10))]
-        together = chances(pipeline.observe(views)[1])
-        assert pipeline.batch == 2
-        assert together == pytest.approx(chances(*pipeline.observe(views[1:])), abs=0.02)
+        alone = chances(pipeline.observe(views[1]))
+        assert pipeline.sources["vlm"].hardware.batch == 2
+        pipeline.add(pipeline.sources["vlm"].observe(views))
+        together = chances(pipeline.fuse(views[1]))
+        assert together == pytest.approx(alone, abs=0.02)
     # int8 moves a doubtful region by up to 0.3; benchmarks/precision.py counts the verdicts.
     in_int8 = chances(observed(detector_for(), streets[10]))
     assert np.abs(np.subtract(together, in_int8)).mean() < 0.25

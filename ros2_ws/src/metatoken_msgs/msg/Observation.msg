@@ -39,3 +39,5 @@ RoadObject[] objects
 string[] faults
 # Where the picture is so spoilt that someone could be hidden: left, top, right and bottom of each part.
 int32[] unseen
+# How long before this frame the one was that the answers, heat and sightings are of.
+uint64 answer_age_ns

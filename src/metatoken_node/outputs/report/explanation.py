@@ -6,7 +6,7 @@ from metatoken_node.types import Reason, State, Thresholds, Verdict
 
 _UNSEEN = {
     Reason.BLIND: "Someone could be hidden in the hatched part, where the picture is spoilt.",
-    Reason.STALE: "The picture has not changed, so the camera counts as frozen.",
+    Reason.STALE: "The camera is frozen, or the language model has not seen this part lately.",
     Reason.REFUSED: "The model's reply began with neither yes nor no.",
     Reason.FAULT: "The frame, or a source's output for it, could not be used.",
 }

@@ -130,7 +130,8 @@ function drawVerdicts(frame, marks) {
     fill("why", region.why);
     if (region.answer) {
       const wrong = region.p_hallucination.toFixed(2);
-      fill("answer", `The model said ${region.answer}; wrong with probability ${wrong}.`);
+      const when = frame.answer_age_s ? ` ${frame.answer_age_s} s before` : "";
+      fill("answer", `The model said ${region.answer}${when}; wrong with probability ${wrong}.`);
     }
     for (const [name, value] of region.causes) {
       const line = add(card.querySelector(".causes"), "tr");

@@ -96,6 +96,7 @@ def _details(step: Step, result: FrameResult) -> dict[str, Any]:
         )
         region["causes"] = [[feature_title(name), round(value, 2)] for name, value in causes]
     return record | {
+        "answer_age_s": round(result.answer_age_ns / 1e9, 2),
         "size": step.observation.size,
         "unseen": step.observation.unseen,
         "labels": [

@@ -13,6 +13,7 @@ from metatoken_node.types import Floats
 
 _MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _EPSILON = 1e-5
+_CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
 class _Map(NamedTuple):
@@ -50,18 +51,22 @@ class ResNet:
     def pooled(self, stage: int) -> str:
         """The output of a stage, from 1, averaged over each cell of `features`."""
         graph, value = self._graph, self._stages[stage - 1]
-        window: dict[str, Any] = dict.fromkeys(
-            ("kernel_shape", "strides"), [2 ** (len(self._stages) - stage)] * 2
-        )
+        side = 2 ** (len(self._stages) - stage)
+        window: dict[str, Any] = dict.fromkeys(("kernel_shape", "strides"), [side] * 2)
         if not graph.is_int8:
             return self._as_floats(_Map(graph.op("AveragePool", value.name, **window)))
-        # Means are far smaller than the peaks that set the step.
-        levels = value.step / 2, value.zero
-        mean = graph.op("QLinearAveragePool", *value, *levels, domain=RUNTIME, **window)
+        # As a convolution, which takes a thirtieth of the time of the pooling operator.
+        channels = len(self._tensor(f"layer{stage}.0.bn3.bias"))
+        ones = np.ones((channels, 1, side, side), np.int8), np.float32(side**-2), np.int8(0)
+        levels = (
+            value.step / 2,
+            value.zero,
+        )  # Means are far smaller than the peaks that set the step.
+        mean = graph.op("QLinearConv", *value, *ones, *levels, group=channels, **window)
         return self._as_floats(_Map(mean, *levels))
 
     def _as_floats(self, value: _Map) -> str:
-        last = self._graph.op("Transpose", value.name, perm=[0, 2, 3, 1])
+        last = self._graph.op("Transpose", value.name, perm=_CHANNELS_LAST)
         if self._graph.is_int8:
             return self._graph.op("DequantizeLinear", last, value.step, value.zero)
         return self._graph.cast(last)
@@ -69,27 +74,41 @@ class ResNet:
     def _stem(self, pixels: str) -> _Map:
         graph, (weight, bias) = self._graph, self._folded("conv1", "bn1")
         if graph.is_int8:
-            # The bytes go in as they are. They have one zero, so only the padding is a little off.
-            zero = np.round(_MEAN.mean())
-            weight = weight / _DEVIATION[:, None, None]
-            bias = bias + weight.sum(axis=(2, 3)) @ (zero - _MEAN)
-            value = _Map(pixels, zero=np.uint8(zero))
+            value = self._stem_on_bytes(pixels, weight, bias)
         else:
             scaled = graph.op("Div", graph.op("Sub", graph.cast(pixels), _MEAN), _DEVIATION)
-            value = _Map(graph.cast(scaled, TensorProto.FLOAT16) if graph.is_fp16 else scaled)
-        value = value._replace(name=graph.op("Transpose", value.name, perm=[0, 3, 1, 2]))
-        value = self._convolved(value, "conv1", weight, bias, stride=2, rectifies=True)
+            scaled = graph.cast(scaled, TensorProto.FLOAT16) if graph.is_fp16 else scaled
+            value = _Map(graph.op("Transpose", scaled, perm=_CHANNELS_FIRST))
+            value = self._convolved(value, "conv1", weight, bias, (2, 2), rectifies=True)
         pooled = graph.op("MaxPool", value.name, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         return value._replace(name=pooled)
+
+    def _stem_on_bytes(self, pixels: str, weight: Floats, bias: Floats) -> _Map:
+        """Three channels are too few for the fast kernels, so four pixels go in as one, and two
+        come out as one."""
+        # The bytes go in as they are. They have one zero, so only the padding is a little off.
+        graph, zero, count = self._graph, np.round(_MEAN.mean()), len(weight)
+        weight = weight / _DEVIATION[:, None, None]
+        bias = bias + weight.sum(axis=(2, 3)) @ (zero - _MEAN)
+        # Each of the two reads seven of twelve neighbouring pixels.
+        both = np.vstack([np.pad(weight, ((0, 0),) * 3 + (ends,)) for ends in ((1, 4), (3, 2))])
+        both = both.reshape(-1, 3, 7, 3, 4).transpose(0, 4, 1, 2, 3).reshape(-1, 12, 7, 3)
+        fours = graph.op("Transpose", graph.reshape(pixels, 1, 0, -1, 12), perm=_CHANNELS_FIRST)
+        value = _Map(fours, zero=np.uint8(zero))
+        value = self._convolved(value, "conv1", both, np.tile(bias, 2), (2, 1), rectifies=True)
+        singly = graph.reshape(
+            graph.op("Transpose", value.name, perm=_CHANNELS_LAST), 1, 0, -1, count
+        )
+        return value._replace(name=graph.op("Transpose", singly, perm=_CHANNELS_FIRST))
 
     def _bottleneck(self, value: _Map, name: str, stride: int, reshapes: bool) -> _Map:
         inner = shortcut = value
         for number, step in ((1, 1), (2, stride), (3, 1)):
             parameters = self._folded(own := f"{name}.conv{number}", f"{name}.bn{number}")
-            inner = self._convolved(inner, own, *parameters, step, rectifies=number < 3)
+            inner = self._convolved(inner, own, *parameters, (step, step), rectifies=number < 3)
         if reshapes:
             parameters = self._folded(own := f"{name}.downsample.0", f"{name}.downsample.1")
-            shortcut = self._convolved(value, own, *parameters, stride, rectifies=False)
+            shortcut = self._convolved(value, own, *parameters, (stride, stride), rectifies=False)
         if self._graph.is_int8:
             levels = self._levels(name)
             total = self._graph.op("QLinearAdd", *inner, *shortcut, *levels, domain=RUNTIME)
@@ -98,10 +117,19 @@ class ResNet:
         return _Map(self.taps[name])
 
     def _convolved(
-        self, value: _Map, name: str, weight: Floats, bias: Floats, stride: int, rectifies: bool
+        self,
+        value: _Map,
+        name: str,
+        weight: Floats,
+        bias: Floats,
+        strides: Sequence[int],
+        rectifies: bool,
     ) -> _Map:
         op = self._graph.op
-        window: dict[str, Any] = {"strides": [stride] * 2, "pads": [weight.shape[-1] // 2] * 4}
+        window: dict[str, Any] = {
+            "strides": strides,
+            "pads": [side // 2 for side in weight.shape[2:]] * 2,
+        }
         if self._graph.is_int8:
             # A range that starts at 0 cuts off the negative values, as ReLU would.
             (weights, steps), levels = quantized(weight), self._levels(name)

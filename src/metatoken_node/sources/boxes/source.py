@@ -1,6 +1,7 @@
 """The conventional detector as a source."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from metatoken_node.camera.view import View
 from metatoken_node.camera.visibility import Grid
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.sources.boxes.model import MOST_STRETCH, BoxModel, Detected
-from metatoken_node.sources.evidence import Evidence, Objects
+from metatoken_node.sources.evidence import Evidence, Hardware, Objects
 from metatoken_node.sources.sight import shipped_sight
 from metatoken_node.types import PERSON, Box, Floats, Pedestrian, SourceName
 
@@ -24,6 +25,7 @@ class BoxSource:
     def __init__(self, model: BoxModel) -> None:
         self._model, sight = model, shipped_sight()
         self._sight = sight if sight.manifest.box_binding == model.binding() else None
+        self.hardware = Hardware(model.session.provider, model.session.precision)
 
     def observe(self, views: Sequence[View]) -> list[Evidence]:
         return list(map(self._evidence, views))
@@ -31,12 +33,12 @@ class BoxSource:
     def _evidence(self, view: View) -> Evidence:
         window, (edges, chances, cells) = looked_at(self._model, view)
         if not all(np.isfinite(each).all() for each in (edges, chances, cells)):
-            return Evidence(self.name, view.stamp_ns, view.crop, "its output is not finite")
+            return Evidence.on(view, self.name, "its output is not finite")
         kept = chances.max(axis=1) >= _LEAST_CHANCE
         by_class = dict(zip(self._model.preset.classes, chances[kept].T.astype(float), strict=True))
         objects = Objects(window, edges[kept] + np.tile(window[:2], 2).astype(float), by_class)
         places = self._sight.hiding_places(view, cells) if self._sight else None
-        return Evidence(self.name, view.stamp_ns, view.crop, objects=objects, hiding_places=places)
+        return replace(Evidence.on(view, self.name), objects=objects, hiding_places=places)
 
 
 def looked_at(model: BoxModel, view: View) -> tuple[Box, Detected]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from metatoken_node.camera.mosaic import MOSAIC, Layout, brightened
 from metatoken_node.camera.view import View
 from metatoken_node.config import WatchConfig
-from metatoken_node.sources.evidence import Evidence, Reply
+from metatoken_node.sources.evidence import Evidence, Hardware, Reply
 from metatoken_node.sources.pacing import Pacer
 from metatoken_node.sources.vlm.decoder import Prediction
 from metatoken_node.sources.vlm.metatoken import answer_features
@@ -28,6 +28,8 @@ class VlmSource:
         self._model, self._heads = model, heads
         self._watchlist = Watchlist(model, watch) if watch.things else None
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(watch.rate_hz))
+        encoder, layers = model.encoder, model.decoder.offloaded_layers
+        self.hardware = Hardware(encoder.provider, encoder.precision, layers, model.batch)
 
     def observe(self, views: Sequence[View]) -> list[Evidence]:
         requests, outputs, batch = list(map(self._request, views)), [], self._model.batch
@@ -42,7 +44,7 @@ class VlmSource:
         return Request(shown(view, self._model.layout), questions, head.guesser if head else None)
 
     def _evidence(self, view: View, request: Request, output: ModelOutput) -> Evidence:
-        evidence, unseen = Evidence(self.name, view.stamp_ns, view.crop), None
+        evidence, unseen = Evidence.on(view, self.name), None
         # The regions share one pass, so an overflow anywhere taints them all.
         if output.is_finite:
             replies = tuple(reply_of(self._model, each) for each in output.predictions)

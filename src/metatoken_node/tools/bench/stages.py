@@ -17,7 +17,11 @@ from metatoken_node.detector import Detector
 from metatoken_node.types import Pixels
 
 HORIZON = 0.5
-WHOLE_FRAME = "frame"
+RATE_HZ = 10
+WHOLE_FRAME, VLM_PASS = "frame", "vlm_pass"
+_STAGES = (
+    f"mosaic boxes encoder decoder questions {VLM_PASS} scoring filtering {WHOLE_FRAME}".split()
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class StagedRun:
     start_up_s: float
     """From launching Python to the first verdict."""
     seconds: dict[str, list[float]]
-    """For each stage and for the whole frame, its time in each frame."""
+    """For each stage, the language model's pass and the whole frame: its time whenever it ran."""
     peak_memory_mb: float
 
 
@@ -37,17 +41,19 @@ def time_stages(config: Config, camera: str | None, images: Sequence[Pixels]) ->
         for image in tqdm(images, "Detector", unit="frame", leave=False, disable=None):
             for stage, spent in process.submit(_time_frame, image).result().items():
                 seconds[stage].append(spent)
-        return StagedRun(start_up_s, dict(seconds), process.submit(_peak_memory_mb).result())
+        in_order = {stage: seconds[stage] for stage in _STAGES if stage in seconds}
+        return StagedRun(start_up_s, in_order, process.submit(_peak_memory_mb).result())
 
 
 class _Stopwatch:
     def __init__(self, detector: Detector) -> None:
         self._detector, self._spent = detector, dict[str, float]()
-        self._stamps_ns = count(step=round(1e9 / detector.config.watch.rate_hz))
+        self._stamps_ns = count(step=10**9 // RATE_HZ)
         self._watch("mosaic", detector.camera, "view")
         if "boxes" in detector.fusion.sources:
             self._watch("boxes", detector.models.boxes, "detect")
         if "vlm" in detector.fusion.sources:
+            self._watch(VLM_PASS, detector.pipeline.sources["vlm"], "observe")
             self._watch("encoder", detector.models.vlm, "encode")
             self._watch("decoder", detector.models.vlm, "read")
         if detector.config.watch.things:
@@ -55,10 +61,12 @@ class _Stopwatch:
         self._watch("filtering", detector.filtering, "update")
 
     def frame(self, image: Pixels) -> dict[str, float]:
+        self._spent.clear()
         start = time.perf_counter()
         self._detector.detect(image, next(self._stamps_ns))
         whole = time.perf_counter() - start
-        return {**self._spent, "scoring": whole - sum(self._spent.values()), WHOLE_FRAME: whole}
+        staged = sum(spent for stage, spent in self._spent.items() if stage != VLM_PASS)
+        return {**self._spent, "scoring": whole - staged, WHOLE_FRAME: whole}
 
     def _watch(self, stage: str, owner: object, method: str) -> None:
         run = getattr(owner, method)

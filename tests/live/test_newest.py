@@ -1,12 +1,11 @@
-from metatoken_node.ros.scheduling import NewestFrames
+from metatoken_node.live.newest import NewestFrames
 
 
-def test_the_newest_frame_wins_and_drops_are_counted():
+def test_the_newest_frame_wins():
     frames = NewestFrames()
     for index in range(5):
         frames.put("front", index)
     assert frames.take() == {"front": 4}
-    assert frames.dropped["front"] == 4
 
 
 def test_a_fast_camera_does_not_starve_a_slow_one():

@@ -1,7 +1,6 @@
 """Share one model between cameras: fairly, and newest frame first."""
 
 import threading
-from collections import Counter
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -14,11 +13,9 @@ class NewestFrames(Generic[Item]):
         self._waiting: dict[str, Item] = {}
         self._changed = threading.Condition()
         self._is_closed = False
-        self.dropped: Counter[str] = Counter()
 
     def put(self, camera: str, frame: Item) -> None:
         with self._changed:
-            self.dropped[camera] += camera in self._waiting
             self._waiting[camera] = frame
             self._changed.notify()
 

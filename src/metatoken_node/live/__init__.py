@@ -1,0 +1,1 @@
+"""The pipeline against cameras that do not wait. Nothing here knows of ROS."""
