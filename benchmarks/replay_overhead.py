@@ -77,9 +77,8 @@ def test_time(name, images, detector, tmp_path, monkeypatch):
     replay(open_recording(source, fps=10), Selection(), detector, tmp_path / "out")
     rest = time.perf_counter() - start - sum(spent)
     assert len(spent) == FRAMES
-    print(
-        f"\n{name}: {np.mean(spent):.2f} s + {rest / FRAMES * 1000:.0f} ms, {rest / sum(spent):.1%}"
-    )
+    share = rest / (rest + sum(spent))
+    print(f"\n{name}: {np.mean(spent):.2f} s + {rest / FRAMES * 1000:.0f} ms, {share:.1%} of all")
 
 
 def test_memory(images, detector, tmp_path, monkeypatch):

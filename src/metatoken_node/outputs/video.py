@@ -1,5 +1,6 @@
 """An H.264 video that plays at the recording's own pace."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 
@@ -19,7 +20,7 @@ class VideoWriter:
     def __init__(self, path: Path) -> None:
         self._container = av.open(path.absolute(), "w")
         # One thread and a light preset leave the cores, and the memory, to the model.
-        options = {"preset": "veryfast", "crf": "23", "threads": "1", "bf": "0"}
+        options = {"preset": "superfast", "crf": "23", "threads": "1", "bf": "0"}
         self._stream = self._container.add_stream("h264", options=options)
         self._stream.pix_fmt = "yuv420p"
         self._stream.codec_context.time_base = self._stream.time_base = _TICK
@@ -49,14 +50,18 @@ class Pictures:
 
     def __init__(self, path: Path, clips: ClipEncoder) -> None:
         self._video, self._clips = VideoWriter(path), clips
+        self._beside = ThreadPoolExecutor(1, "clips")
 
     def write(self, step: Step, result: FrameResult) -> None:
         width, height = step.observation.size if any(step.observation.size) else (1280, 720)
         canvas = Canvas(
             np.zeros((height, width, 3), np.uint8) if step.image is None else step.image
         )
-        self._clips.add(canvas.pixels)
+        # The models are idle until both are done, so each encoder has a core.
+        added = self._beside.submit(self._clips.add, canvas.pixels.copy())
         self._video.write(draw_result(canvas, result, step.observation.unseen), result.stamp_ns)
+        added.result()
 
     def close(self) -> None:
+        self._beside.shutdown()
         self._video.close()
