@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from scenes import noisy
 
 from metatoken_node import State
 from metatoken_node.camera.labels import holds
@@ -72,7 +73,10 @@ def test_legs_that_fill_the_picture_are_reported(detector_for, empty_road, stran
     for cut_out in strangers:
         width = 1200 * cut_out.shape[1] // len(cut_out)
         image, box = pasted(empty_road, cut_out, Box(20, -520, 20 + width, 680))
-        found.append(states_at(box, detector_for().detect(image, 0)))
+        detector = detector_for()
+        first = states_at(box, detector.detect(image, 0))
+        # A weak yes waits for a second frame.
+        found.append(first | states_at(box, detector.detect(noisy(image, 2), 10**8)))
     assert not any(State.CLEAR in each for each in found)
     assert sum(State.PEDESTRIAN in each for each in found) >= len(found) / 2
 

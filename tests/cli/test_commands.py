@@ -24,7 +24,8 @@ def test_replay_writes_the_contracts_lines_and_a_video(data, tmp_path):
     wrong = {"yes": 1 - region["p_pedestrian"], "no": region["p_pedestrian"]}[region["answer"]]
     assert region["p_hallucination"] == pytest.approx(wrong, abs=1e-3)
     first, second = (line["pedestrians"][0] for line in lines)
-    assert first.keys() == {"box", "score", "track_id", "distance_m", "position_m", "range_m"}
+    placing = {"distance_m", "position_m", "range_m", "velocity_mps", "time_to_contact_s"}
+    assert first.keys() == {"box", "score", "track_id", *placing}
     assert (first["track_id"], second["track_id"], first["distance_m"]) == (1, 1, None)
     assert 640 < first["box"][0] < first["box"][2] < first["box"][0] + 100
     frames = list(open_recording(tmp_path / "out" / "annotated.mp4"))

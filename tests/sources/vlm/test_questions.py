@@ -28,7 +28,7 @@ def test_things_share_the_frames_encoder_pass_at_their_own_rate(data, monkeypatc
     car, giraffe, road = asked.sightings
     assert [each.thing for each in asked.sightings] == THINGS
     assert min(car.p_present, road.p_present) > 0.5 > giraffe.p_present
-    assert (len(passes), between.sightings) == (4, ())
+    assert (len(passes), between.sightings) == (3, ())
     assert {each[1:] for each in frozen.sightings} == {(None, Reason.STALE)}
     assert {each[1:] for each in dark.sightings} == {(None, Reason.BLIND)}
 
