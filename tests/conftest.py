@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -5,10 +7,16 @@ from itertools import islice
 
 import pytest
 from scenes import DATA, ROOT
+from selenium import webdriver
 
 from metatoken_node import Config, Describer, Detector
 from metatoken_node.recordings import open_recording
 from metatoken_node.sources.models import Models
+
+OFFLINE = (
+    "headless disable-gpu disable-quic no-first-run "
+    "disable-background-networking disable-component-update disable-sync"
+)
 
 
 @pytest.fixture(scope="session")
@@ -78,3 +86,17 @@ def own_outputs(models, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder))
         yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("needs chromium and chromedriver on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    for flag in OFFLINE.split() + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        browser.set_window_size(1400, 1000)
+        yield browser

@@ -48,7 +48,8 @@ def cut(path, share):
 
 def _header(store, stamp_ns):
     time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
-    return store.types["std_msgs/msg/Header"](*([0] if store is ROS1 else []), time, "optical")
+    header = store.types["std_msgs/msg/Header"]
+    return header(*([0] if "seq" in header.__annotations__ else []), time, "optical")
 
 
 def image_message(store, image, stamp_ns, compressed=None):

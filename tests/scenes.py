@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image
 
 from metatoken_node.camera.regions import Framing
 from metatoken_node.cli.main import main
-from metatoken_node.types import Observation, Reason, Score, Thresholds
+from metatoken_node.types import Box, Observation, Pedestrian, Reason, Score, Thresholds
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -102,3 +103,14 @@ def children(pid, command):
             if is_child and command.encode() in (process / "cmdline").read_bytes():
                 found.append(int(process.name))
     return found
+
+
+WALKER, NOBODY = Box(100, 200, 140, 320), Box(500, 220, 530, 300)
+
+
+def seeing(*people, scores=(STRONG, NO, STRONG, NO), **fields):
+    """The box source's observation of these boxes, or pedestrians."""
+    found = tuple(
+        each if isinstance(each, Pedestrian) else Pedestrian(each, 0.95) for each in people
+    )
+    return replace(observation(*scores), people=found, box_source="boxes", **fields)

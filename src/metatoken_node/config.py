@@ -56,7 +56,18 @@ Decoding = Literal["greedy", "nucleus", "beam"]
 MOST_THINGS = 16
 _USUAL_DEADLINE_S = 3.0
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
-_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+_Class = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, to_lower=True, min_length=1),
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+]
+_Classes = Annotated[tuple[_Class, ...], Field(min_length=1), _OneOrMany]
+_Size = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=65536), _Number], ...],
+    Field(min_length=2, max_length=2),
+    BeforeValidator(lambda value: value.lower().split("x") if isinstance(value, str) else value),
+]
 _Sources = Annotated[
     tuple[Annotated[SourceName, _AnyCase], ...],
     Field(min_length=1),
@@ -128,6 +139,19 @@ class CameraConfig(Document):
     )
     reliability: Annotated[Literal["best_effort", "reliable"], _AnyCase] = Field(
         "best_effort", description="The subscriber's QoS. `best_effort` hears any publisher."
+    )
+    primary_topic: _Topic | None = Field(
+        None, description="The boxes of the vehicle's own detector, which are then audited."
+    )
+    primary_classes: _Classes | None = Field(
+        None, description="Its names or numbers for a pedestrian; by default the usual ones."
+    )
+    primary_threshold: _Share = Field(0.25, description="Its boxes count from this score.")
+    primary_size: _Size | None = Field(
+        None, description="The width and height that its boxes refer to; by default the image's."
+    )
+    rois_topic: _Topic | None = Field(
+        None, description="Where to publish pedestrians for Autoware's `rois` inputs, if at all."
     )
 
     def __hash__(self) -> int:

@@ -275,3 +275,23 @@ class FrameResult:
     def answer_stamp_ns(self) -> int:
         """Of the frame that the answers and sightings are of."""
         return self.stamp_ns - self.answer_age_ns
+
+
+class PrimaryBoxes(NamedTuple):
+    """What the vehicle's own detector said of one frame, with a row for each box."""
+
+    categories: tuple[str, ...]
+    """In lower case. A class that has only a number has that, in digits."""
+    boxes: Boxes
+    scores: Numbers
+
+
+class Disagreement(NamedTuple):
+    kind: Literal["missed", "ghost"]
+    box: Box
+    """Ours if it was missed, and the primary's if it is a ghost."""
+    score: float
+    """How sure we are."""
+    track_id: int
+    """Ghosts are numbered apart from pedestrians."""
+    position: Position | None = None

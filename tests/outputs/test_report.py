@@ -1,12 +1,9 @@
-import os
-import shutil
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scenes import NO, STRONG, observation
-from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 from metatoken_node.camera.labels import Label
@@ -24,24 +21,6 @@ pytestmark = pytest.mark.browser
 TITLE = '</script><img src=x onerror="document.title=1">'
 PERSON = (Label(Box(10, 200, 40, 280), True),)
 MISSED, ALARMED = (20, 21, 22, 130), (110,)
-OFFLINE = (
-    "headless disable-gpu disable-quic no-first-run "
-    "disable-background-networking disable-component-update disable-sync"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (program and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    for flag in OFFLINE.split() + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        browser.set_window_size(1400, 1000)
-        yield browser
 
 
 def write_run(folder, count, finishes=True):

@@ -13,6 +13,8 @@ from metatoken_node.camera.regions import USUAL_HORIZONS, Crop
 from metatoken_node.types import Box, Boxes, Flags, Floats, Numbers, Pixels
 
 COLUMNS = 32
+DARK_LEVEL = 65
+"""A picture whose mean level, of 255, is lower counts as dark in the figures."""
 # Of a child, over the depth of their feet below the horizon, from a camera on a van's roof.
 _HEIGHT_OVER_DEPTH = 0.5
 # In cells. Nearer than that, a hidden head and chest are enough to lose someone.

@@ -34,6 +34,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--topic", metavar="NAME", help="which observations, if there are several"
     )
 
+    summary = "Find where the vehicle's own detector misses people, or sees ghosts."
+    _add_primary(command("audit", summary, *recording, *span, "--bundle", "--out", "--overwrite"))
+
     summary = "Write a recording as a ROS 2 bag."
     convert = command("convert", summary, *recording, *span, "--out", "--overwrite")
     convert.add_argument("--raw", action="store_true", help="write Image, not CompressedImage")
@@ -172,6 +175,49 @@ def build_parser() -> argparse.ArgumentParser:
     )
     command("doctor", "Check this board, and say what to fix.")
     return parser
+
+
+def _add_primary(audit: argparse.ArgumentParser) -> None:
+    audit.add_argument(
+        "--primary",
+        metavar="TOPIC",
+        help="its boxes in the bag, or a file of COCO results (default: the bag's only ones)",
+    )
+    audit.add_argument(
+        "--primary-classes",
+        type=lambda text: text.split(","),
+        action="extend",
+        metavar="A,B",
+        help="its names or numbers for a pedestrian (default: the usual ones)",
+    )
+    audit.add_argument(
+        "--primary-threshold", type=float, metavar="SCORE", help="its least score (default: 0.25)"
+    )
+    audit.add_argument(
+        "--primary-size", metavar="WxH", help="what its boxes refer to (default: the image's size)"
+    )
+    audit.add_argument(
+        "--saved",
+        type=Path,
+        metavar="RUN",
+        help="in place of the models: an earlier replay or audit, or a bag of observations",
+    )
+    audit.add_argument(
+        "--export", type=Path, metavar="DIR", help="also write the frames in dispute there, as COCO"
+    )
+    audit.add_argument(
+        "--fail-over",
+        type=_rate,
+        metavar="RATE",
+        help="exit with 3 if the miss rate or the ghost rate is over this, such as 0.1 or 10%%",
+    )
+
+
+def _rate(text: str) -> float:
+    value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= value <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a rate like 0.1 or 10%")
+    return value
 
 
 def _within(low: float, high: float, kind: type = float) -> Callable[[str], float]:

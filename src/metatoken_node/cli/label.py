@@ -10,17 +10,15 @@ from metatoken_node.cli.console import (
     claim,
     load_config,
 )
-from metatoken_node.errors import MetaTokenError
+from metatoken_node.outputs.coco import LABELS, check_unused
 from metatoken_node.sources.boxes.model import BoxModel
-from metatoken_node.training.proposals import LABELS, export, varied_frames
+from metatoken_node.training.proposals import export, varied_frames
 
 
 def run(arguments: Namespace) -> None:
     config, out = load_config(arguments), arguments.out
     camera = chosen_camera(config, arguments)
-    # No --overwrite here: the folder may hold hours of corrections.
-    if out.exists() and any(out.iterdir()):
-        raise MetaTokenError(f"{out} is not empty; choose another --out")
+    check_unused(out, "--out")
     recording = chosen_recording(arguments, camera)
     with claim(arguments, config, [out / LABELS], recording.files):
         chosen = varied_frames(recording, chosen_frames(arguments), arguments.frames)

@@ -9,6 +9,7 @@ from tqdm import tqdm
 from metatoken_node.camera.cells import nothing_seen
 from metatoken_node.camera.labels import NEAR_HEIGHT, Label
 from metatoken_node.camera.view import View
+from metatoken_node.camera.visibility import DARK_LEVEL
 from metatoken_node.config import Config, FilterConfig, WatchConfig
 from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError
@@ -33,7 +34,6 @@ from metatoken_node.types import (
 
 FULL_IMAGE_EVERY = 5
 """The full image costs a pass of its own, so it is asked of one frame in so many."""
-_DARK_LEVEL = 65
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Runner:
             seen,
             reference=people_in(self.models.boxes, view) if self.with_reference else None,
             misframed=self._misframed(others, view, step.labels),
-            is_dark=bool(np.mean(far) < _DARK_LEVEL),
+            is_dark=bool(np.mean(far) < DARK_LEVEL),
         )
 
     def _with_answers(

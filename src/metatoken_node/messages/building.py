@@ -10,6 +10,7 @@ from metatoken_node.camera.labels import Label
 from metatoken_node.camera.lens import Lens
 from metatoken_node.types import (
     Box,
+    Disagreement,
     FrameResult,
     Motion,
     Mounting,
@@ -153,6 +154,20 @@ class Builder:
             if verdict.state is State.UNKNOWN
         ]
         return self.make("vision_msgs/Detection2DArray", header=header, detections=found)
+
+    def disagreements(self, header: Any, found: Sequence[Disagreement]) -> Any:
+        entries = [
+            self.make(
+                "metatoken_msgs/Disagreement",
+                kind=each.kind,
+                **_edges(each.box),
+                score=each.score,
+                track_id=each.track_id,
+                distance_m=each.position.distance_m if each.position else math.nan,
+            )
+            for each in found
+        ]
+        return self.make("metatoken_msgs/DisagreementArray", header=header, disagreements=entries)
 
     def labels(self, header: Any, labels: Sequence[Label]) -> Any:
         found = [

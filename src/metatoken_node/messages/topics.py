@@ -6,7 +6,15 @@ from metatoken_node.config import CameraConfig
 
 QUEUE = 10
 """Reliable and volatile: a verdict is never latched."""
-_OUTPUTS = ("observations", "verdicts", "details", "detections", "points", "debug_image")
+_OUTPUTS = (
+    "observations",
+    "verdicts",
+    "details",
+    "detections",
+    "points",
+    "debug_image",
+    "disagreements",
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class Topics:
     detections: str
     points: str
     debug_image: str
+    disagreements: str
 
     @classmethod
     def of(cls, name: str, camera: CameraConfig) -> "Topics":

@@ -18,6 +18,7 @@ from metatoken_node.types import Observation
 # not share.
 _WIRING = {"topic", "compressed", "info_topic", "odometry_topic", "reliability"}
 _WIRING |= {"folder", "prepared_only", "provider", "threads"}
+_WIRING |= {"primary_topic", "primary_classes", "primary_threshold", "primary_size", "rois_topic"}
 _NO_PREFERENCE = {"model.precision": "auto", "camera.rectified": False}
 _SHOWN_BY_OBSERVATIONS = {"sources", "horizon", "upside_down", "bonnet", "regions", "things"}
 
@@ -54,8 +55,8 @@ def check_observed(config: Config, observations: Sequence[Observation]) -> list[
 def _refuse(by_camera: Sequence[Sequence[str]]) -> None:
     if differences := min(by_camera, key=len):
         raise MetaTokenError(
-            f"refilter can change only the filter's settings, but {'; '.join(differences)}. "
-            "Replay the recording with this config instead"
+            "with saved observations only the filter's settings can change, but "
+            f"{'; '.join(differences)}. Replay the recording with this config instead"
         )
 
 

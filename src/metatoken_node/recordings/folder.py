@@ -58,6 +58,11 @@ class ImageFolder(Recording):
         self.files += [*paths, *{path.parent for path in paths}]
         self._timeline = sorted(self._stamps(paths, fps).items(), key=lambda entry: entry[1])
         self.frame_count = len(self._timeline)
+        numbers = {path: number for number, (path, _) in enumerate(self._timeline)}
+        self.image_names = {path.stem: number for path, number in numbers.items()}
+        self.image_ids = {
+            str(each.record.id): numbers[each.path] for each in entries if each.path in numbers
+        }
 
     def __iter__(self) -> Iterator[Frame]:
         for path, stamp_ns in self._timeline:

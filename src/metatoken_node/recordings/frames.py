@@ -39,6 +39,8 @@ class Frame:
     stored: Callable[[], bytes] | None = None
     """Gives the image file, where the recording holds one."""
     motion: Motion | None = None
+    logged_ns: int | None = None
+    """When a bag's recorder got it, by its own clock."""
 
     @classmethod
     def lost(cls, stamp_ns: int, why: str) -> "Frame":
@@ -98,6 +100,10 @@ class Recording(ABC):
         self.may_have_labels = False
         self.why_unlabelled = "it has no labels"
         self.damage = Damage()
+        self.image_ids: dict[str, int] = {}
+        """Frame numbers by the ids that its COCO labels give them, if it has any."""
+        self.image_names: dict[str, int] = {}
+        """Frame numbers by their files' names without the ending, if they are files."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...

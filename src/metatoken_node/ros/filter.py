@@ -56,7 +56,10 @@ class FilterNode(Node):
             camera.check()
 
     def _statuses(self) -> Iterator[Status]:
-        return (camera.status() for camera in self._cameras)
+        for camera in self._cameras:
+            yield camera.status()
+            if camera.auditor:
+                yield camera.auditor.status()
 
 
 class _CameraFilter:
@@ -72,6 +75,13 @@ class _CameraFilter:
         self._details = node.create_publisher(msg.VerdictDetails, topics.details, QUEUE)
         self._detections = node.create_publisher(Detection2DArray, topics.detections, QUEUE)
         self._points = node.create_publisher(PointCloud2, topics.points, QUEUE)
+        self.auditor, self._rois = None, None
+        if camera.primary_topic or camera.rois_topic:
+            from metatoken_node.ros.auditor import Auditor, Rois  # Slow to import.
+
+            if camera.primary_topic:
+                self.auditor = Auditor(node, name, camera.primary_topic, camera, config)
+            self._rois = Rois(node, camera.rois_topic) if camera.rois_topic else None
         node.create_subscription(
             msg.Observation, topics.observations, self._on_observation, QUEUE, raw=True
         )
@@ -114,7 +124,8 @@ class _CameraFilter:
             to_ns(message.header.stamp),
             self._node.get_clock().now().nanoseconds,
         )
-        if problem := self._watchdog.admit(stamp_ns, now_ns, time.monotonic_ns()):
+        problem = late = self._watchdog.admit(stamp_ns, now_ns, time.monotonic_ns())
+        if late:
             result = self._filtering.overrule(observation, stamp_ns)
         else:
             result = self._filtering.update(observation, stamp_ns)
@@ -125,6 +136,10 @@ class _CameraFilter:
                 if verdict.reason and verdict.reason in _UNSEEN
             )
         self._publish(message.header, result, from_image=True)
+        if self.auditor and late:
+            self.auditor.forget()
+        elif self.auditor:
+            self.auditor.take(observation, result, message.header.frame_id)
         if problem:
             self._fault.report(f"{self._image_topic}: {problem}")
         self._frame_id, self._latency_s = message.header.frame_id, (now_ns - stamp_ns) / 1e9
@@ -137,6 +152,8 @@ class _CameraFilter:
         self._detections.publish(build.detections(header, result, self._last.mounting))
         if cloud := cloud_message(build, header, result, self._last.mounting):
             self._points.publish(cloud)
+        if self._rois:
+            self._rois.publish(result, header.frame_id)
 
 
 if __name__ == "__main__":

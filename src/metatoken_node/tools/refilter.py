@@ -34,7 +34,8 @@ _log = logging.getLogger(__name__)
 class SavedRun:
     """A replay's results, or a bag of the detector's observations."""
 
-    def __init__(self, source: Path, topic: str | None) -> None:
+    def __init__(self, source: Path, topic: str | None, camera: str = "") -> None:
+        """Without a `topic`, a bag of several cameras' observations is read for `camera`."""
         if not source.exists():
             raise MetaTokenError(f"{source}: no such file or folder")
         self.source, self._topic, self.damage = source, topic, Damage()
@@ -43,13 +44,32 @@ class SavedRun:
         is_results = source.is_dir() and self._lines.exists()
         self._bag = Bag(source, self.damage.report) if is_bag(source) and not is_results else None
         self._report = self._lines.with_name(results.REPORT)
-        self.files = self._bag.files() if self._bag else [self._lines, self._report]
+        self.observation_files = self._bag.files() if self._bag else [self._lines]
+        self.files = self.observation_files + ([] if self._bag else [self._report])
+        for each in self._bag.topics(OBSERVATION) if self._bag and camera and not topic else ():
+            if each.name.endswith(f"metatoken/{camera}/observations"):
+                self._topic = each.name
 
     def clips(self) -> Iterator[str]:
         # Decided now, since the report that is about to be written may take this very name.
         return saved_clips(self._report) if not self._bag and self._report.is_file() else iter(())
 
-    def judged(self, config: FilterConfig) -> _Judged:
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its steps bear the numbers of the recording's frames."""
+        return not self._bag
+
+    def judged(self, config: Config) -> _Judged:
+        """A node may have been started again, with other settings, while the bag was recording."""
+        checked = {""}
+        for step, result in self._filtered(config.filter):
+            if step.observation.settings not in checked:
+                with naming(self.source):
+                    check_settings(config, step.observation.settings)
+                checked.add(step.observation.settings)
+            yield step, result
+
+    def _filtered(self, config: FilterConfig) -> _Judged:
         if self._bag:
             return _from_bag(self._bag, self._topic, config)
         filtering, steps = Filtering(config), read_steps(self._lines, self.damage.report)
@@ -57,7 +77,7 @@ class SavedRun:
 
 
 def refilter(saved: SavedRun, config: Config, folder: Path) -> Counter[State]:
-    run = _checked(saved, config)
+    run = saved.judged(config)
     if not (first := list(islice(run, _FRAMES_CHECKED_AHEAD))):
         raise MetaTokenError(f"{saved.source}: holds no observations")
     seen = [step.observation for step, _ in first if any(step.observation.size)]
@@ -73,17 +93,6 @@ def refilter(saved: SavedRun, config: Config, folder: Path) -> Counter[State]:
                 files.write(step, result)
         files.finish(saved.damage)
     return files.states
-
-
-def _checked(saved: SavedRun, config: Config) -> _Judged:
-    """A node may have been started again, with other settings, while the bag was recording."""
-    checked = {""}
-    for step, result in saved.judged(config.filter):
-        if step.observation.settings not in checked:
-            with naming(saved.source):
-                check_settings(config, step.observation.settings)
-            checked.add(step.observation.settings)
-        yield step, result
 
 
 def _from_bag(bag: Bag, topic: str | None, config: FilterConfig) -> _Judged:

@@ -1,6 +1,7 @@
 """Run a recording through the detector, and write what it saw."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -15,11 +16,11 @@ from metatoken_node.outputs.bag import BagSink, BagWriter
 from metatoken_node.outputs.destination import check_bag_folder, superseding
 from metatoken_node.outputs.observations import ObservationFile
 from metatoken_node.outputs.report.pictures import ClipEncoder
-from metatoken_node.outputs.steps import Sink
+from metatoken_node.outputs.steps import Sink, Step
 from metatoken_node.outputs.video import Pictures
 from metatoken_node.recordings import Recording, Selection
 from metatoken_node.system.stopping import Output, closing_whole, uninterrupted
-from metatoken_node.types import State
+from metatoken_node.types import FrameResult, State
 
 
 def replay(
@@ -27,8 +28,7 @@ def replay(
 ) -> Counter[State]:
     """Write all the results in `folder`, and count the verdicts of each state."""
     camera, count = detector.camera, selection.count(recording)
-    run = iter(tqdm(detector.steps(recording, selection), total=count, unit="frame", disable=None))
-    first = next(run)  # A run that cannot start leaves no files, and replaces none.
+    first, rest = _started(recording, selection, detector)
     topics, clips = (
         Topics.compressed(camera.name, camera.config),
         ClipEncoder(count or recording.frame_count),
@@ -48,7 +48,7 @@ def replay(
         ]
         bag.describe(recording.described(camera.config), first[0].stamp_ns)
         is_all_lost = True
-        for step, result in chain([first], run):
+        for step, result in chain([first], rest):
             with uninterrupted():
                 for sink in sinks:
                     sink.write(step, result)
@@ -58,3 +58,20 @@ def replay(
         if is_all_lost:
             raise MetaTokenError(f"no frame can be decoded: {first[0].problem}")
     return verdicts.states
+
+
+def observe(recording: Recording, selection: Selection, detector: Detector, path: Path) -> None:
+    """Save the observations alone."""
+    first, rest = _started(recording, selection, detector)
+    with closing_whole(ObservationFile(path)) as file:
+        for step, result in chain([first], rest):
+            file.write(step, result)
+
+
+def _started(
+    recording: Recording, selection: Selection, detector: Detector
+) -> tuple[tuple[Step, FrameResult], Iterator[tuple[Step, FrameResult]]]:
+    """The first frame and the rest. A run that cannot start leaves no files, and replaces none."""
+    count = selection.count(recording)
+    run = iter(tqdm(detector.steps(recording, selection), total=count, unit="frame", disable=None))
+    return next(run), run

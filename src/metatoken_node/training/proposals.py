@@ -1,27 +1,22 @@
 """A varied sample of a recording's frames, with boxes that a conventional detector proposes."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
 from metatoken_node.camera.mosaic import resized
 from metatoken_node.camera.view import Camera
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.outputs.coco import CocoFolder, Proposal
 from metatoken_node.recordings import Recording, Selection
 from metatoken_node.recordings.calibration import configured_lens
-from metatoken_node.recordings.camera_files import camera_info_document
-from metatoken_node.recordings.folder import CAMERA_FILE, DESCRIPTION_FILE
 from metatoken_node.sources.boxes.model import BoxModel
 from metatoken_node.sources.boxes.source import people_in
-from metatoken_node.system.documents import write_yaml
+from metatoken_node.system.stopping import closing_whole
 from metatoken_node.training.scenes import FRAME_SPACING_NS
 
-LABELS = "labels.json"
 SURE_SCORE, DOUBTFUL_SCORE = 0.8, 0.4
 _CANDIDATES_A_FRAME = 10
 
@@ -63,50 +58,16 @@ def export(
     folder: Path,
 ) -> int:
     """Write a labelled image folder, and count its sure boxes. A doubtful box is `iscrowd`."""
-    (folder / "images").mkdir(parents=True, exist_ok=True)
     viewer = Camera("", camera, configured_lens(camera) or recording.lens)
-    detector_name = model.preset.hub_id or "a conventional detector"
-    images: list[dict[str, Any]] = []
-    boxes: list[dict[str, Any]] = []
-    frames = (
-        each
-        for each in Selection(min(chosen), max(chosen) + 1).frames(recording)
-        if each[0] in chosen
-    )
-    for number, frame in tqdm(frames, "Proposing boxes", len(chosen), unit="frame", disable=None):
-        image, name = frame.read(), f"{number:06}.png"
-        Image.fromarray(image).save(folder / "images" / name, compress_level=1)
-        size = {"width": image.shape[1], "height": image.shape[0]}
-        images.append(
-            {"id": number + 1, "file_name": name, **size, "timestamp": frame.stamp_ns / 1e9}
-        )
-        for box, score, *_ in people_in(model, viewer.view(image, frame.stamp_ns)):
-            if score >= DOUBTFUL_SCORE:
-                boxes.append(
-                    {
-                        "id": len(boxes) + 1,
-                        "image_id": number + 1,
-                        "category_id": 1,
-                        "bbox": [round(each, 1) for each in (*box[:2], box.width, box.height)],
-                        "area": round(box.area, 1),
-                        "segmentation": [],
-                        "iscrowd": int(score < SURE_SCORE),
-                        "score": round(score, 3),
-                    }
-                )
-    # The rate only matters if a labelling tool drops the timestamps. It keeps the frames apart.
-    description = recording.described(camera).model_dump(exclude_none=True)
-    write_yaml(description | {"fps": 0.1, "model_labelled": True}, folder / DESCRIPTION_FILE)
-    if recording.lens:
-        write_yaml(camera_info_document(recording.lens, *size.values()), folder / CAMERA_FILE)
-    coco = {
-        "info": {
-            "description": f"Model-labelled by {detector_name}; nobody has checked these boxes."
-        },
-        "licenses": [],
-        "categories": [{"id": 1, "name": "pedestrian"}, {"id": 2, "name": "cyclist"}],
-        "images": images,
-        "annotations": boxes,
-    }
-    (folder / LABELS).write_text(json.dumps(coco), encoding="utf-8")
-    return sum(not each["iscrowd"] for each in boxes)
+    span = Selection(min(chosen), max(chosen) + 1)
+    frames = (each for each in span.frames(recording) if each[0] in chosen)
+    by = model.preset.hub_id or "a conventional detector"
+    with closing_whole(CocoFolder(folder, recording, camera, by)) as coco:
+        for number, frame in tqdm(
+            frames, "Proposing boxes", len(chosen), unit="frame", disable=None
+        ):
+            image = frame.read()
+            found = people_in(model, viewer.view(image, frame.stamp_ns))
+            boxes = (Proposal(each.box, each.score, each.score < SURE_SCORE) for each in found)
+            coco.add(number, frame, image, (each for each in boxes if each.score >= DOUBTFUL_SCORE))
+    return sum(not each["iscrowd"] for each in coco.boxes)

@@ -12,6 +12,8 @@ const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeA
 const frames = [];
 let rows = [], current = 0, shown = -1, loaded = null, isDrawing = false, isPlaying = false;
 let nearStart = 0;
+// A further script adds to these: what it does once the frames are listed, and what it draws.
+const additions = [], overlays = [];
 
 function add(parent, tag, text = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text }));
@@ -98,6 +100,8 @@ function drawPicture(frame, video) {
   for (const label of $("show-labels").checked ? frame.labels : []) {
     outline(label, label[4] === "pedestrian" ? "#fff" : colour("faint"));
   }
+  pen.setLineDash([]);
+  for (const overlay of overlays) overlay(frame, pen, outline);
 }
 
 function hatching() {
@@ -293,5 +297,6 @@ addEventListener("DOMContentLoaded", () => {
   $("likely").hidden = !frames.some((frame) => frame.states.includes("y"));
   $("zoom").hidden = frames.length <= NEAR_FRAMES;
   summarize();
+  for (const addition of additions) addition();
   if (frames.length) listen();
 });

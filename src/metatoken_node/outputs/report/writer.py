@@ -21,31 +21,38 @@ _FRAMES_A_CLIP = 100
 
 
 class ReportWriter:
-    def __init__(self, path: Path, title: str, clips: Iterator[str]) -> None:
-        """`clips` gives the video of the frames written since it was last asked, if it has any."""
+    def __init__(self, path: Path, title: str, clips: Iterator[str], *parts: str) -> None:
+        """`clips` gives the video of the frames written since it was last asked, if it has any.
+
+        `parts` name further scripts, each with its style sheet, that add to the page.
+        """
         self._file, self._clips = LineFile(path), clips
         self._summaries: list[list[Any]] = []
         self._details: list[dict[str, Any]] = []
-        page, style, script = (
-            (files(__package__) / f"page.{kind}").read_text(encoding="utf-8")
-            for kind in ("html", "css", "js")
-        )
-        self._file.write(f"{page}<style>\n{style}</style>\n<script>\n{script}</script>\n")
-        self._embed("title", title)
+        page = (files(__package__) / "page.html").read_text(encoding="utf-8")
+        for part in ("page", *parts):
+            style, script = (
+                (files(__package__) / f"{part}.{kind}").read_text(encoding="utf-8")
+                for kind in ("css", "js")
+            )
+            page += f"<style>\n{style}</style>\n<script>\n{script}</script>\n"
+        self._file.write(page)
+        self.embed("title", title)
 
-    def write(self, step: Step, result: FrameResult) -> None:
+    def write(self, step: Step, result: FrameResult, **more: object) -> None:
+        """`more` joins the frame's details, for a further script."""
         marks = [_mark(verdict, step) for verdict in result.verdicts]
         states = "".join(verdict.state.value[0] for verdict in result.verdicts)
         states += "".join(map(_sighted, result.sightings))
         self._summaries.append([step.number, round(step.stamp_ns / 1e6), states, "".join(marks)])
-        self._details.append(_details(step, result))
+        self._details.append(_details(step, result) | more)
         if len(self._details) == _FRAMES_A_CLIP:
             self._end_clip()
 
     def finish(self, notices: Sequence[str]) -> None:
         """Without this, the page says that the run stopped early."""
         self._end_clip()
-        self._embed("notices", list(notices))
+        self.embed("notices", list(notices))
 
     def close(self) -> None:
         try:
@@ -58,13 +65,13 @@ class ReportWriter:
         if details:
             packed = base64.b64encode(gzip.compress(json.dumps(details).encode(), 6, mtime=0))
             self._file.write(f"{pictures.OPENING}{next(self._clips, '')}{pictures.CLOSING}")
-            self._embed("details", packed.decode())
+            self.embed("details", packed.decode())
             names = [region["name"] for region in details[0]["regions"]]
             asked = max((each["sightings"] for each in details), key=len)
             names += [each["thing"] for each in asked]
-            self._embed("summary", {"rows": names, "frames": summaries})
+            self.embed("summary", {"rows": names, "frames": summaries})
 
-    def _embed(self, kind: str, content: object) -> None:
+    def embed(self, kind: str, content: object) -> None:
         # With no "<" in it, no text of the user's can end the element.
         text = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
         self._file.write(f'<script type="application/json" class="{kind}">{text}</script>\n')

@@ -27,7 +27,9 @@ _INFO, _ODOMETRY = "sensor_msgs/msg/CameraInfo", "nav_msgs/msg/Odometry"
 _LABELS, _DESCRIPTION = "vision_msgs/msg/Detection2DArray", "std_msgs/msg/String"
 
 
-def choose_topic(bag: Bag, topics: list[Topic], wanted: str | None, what: str) -> Topic:
+def choose_topic(
+    bag: Bag, topics: list[Topic], wanted: str | None, what: str, option: str = "--topic"
+) -> Topic:
     if len(named := _named(topics, wanted)) == 1:
         return named[0]
     if not topics:
@@ -35,7 +37,7 @@ def choose_topic(bag: Bag, topics: list[Topic], wanted: str | None, what: str) -
         raise MetaTokenError(f"{bag.path}: has no {what} topic; it has {others}")
     problem = f"has no {what} topic {wanted}" if wanted else f"has several {what} topics"
     choices = ", ".join(f"{each.name} ({bag.counts[each]} messages)" for each in topics)
-    raise MetaTokenError(f"{bag.path}: {problem}; choose one with --topic: {choices}")
+    raise MetaTokenError(f"{bag.path}: {problem}; choose one with {option}: {choices}")
 
 
 def _named(topics: list[Topic], name: str | None) -> list[Topic]:
@@ -45,7 +47,7 @@ def _named(topics: list[Topic], name: str | None) -> list[Topic]:
 class BagCamera(Recording):
     def __init__(self, path: Path, topic: str | None, camera: CameraConfig) -> None:
         super().__init__(path)
-        self._bag = bag = Bag(path, self.damage.report)
+        self.bag = bag = Bag(path, self.damage.report)
         self.files = bag.files()
         images = bag.topics(_RAW, _COMPRESSED)
         if not topic:  # The detector's own pictures are no camera.
@@ -78,7 +80,7 @@ class BagCamera(Recording):
         labels: Any = None
         odometry = reading.RecentOdometry()
         lag_ns = 0
-        for entry in self._bag.entries([self._images, self._labels, *self._odometry]):
+        for entry in self.bag.entries([self._images, self._labels, *self._odometry]):
             message = self._decode(entry)
             if entry.topic == self._labels:
                 labels = message
@@ -89,14 +91,15 @@ class BagCamera(Recording):
                 if message and self._is_stamped:
                     lag_ns = entry.logged_ns - reading.to_ns(message.header.stamp)
                 stamp_ns = min(max(entry.logged_ns - lag_ns, 0), LATEST_NS)
-                frame = replace(self._frame(stamp_ns, message, where), motion=odometry.at(stamp_ns))
+                frame = self._frame(stamp_ns, message, where)
+                frame = replace(frame, motion=odometry.at(stamp_ns), logged_ns=entry.logged_ns)
                 if labels and reading.to_ns(labels.header.stamp) == stamp_ns:
                     frame = replace(frame, labels=reading.read_labels(labels))
                 yield frame
             counts[entry.topic] += 1
-        if (found := counts[self._images]) < self._bag.counts[self._images] and not self.damage:
+        if (found := counts[self._images]) < self.bag.counts[self._images] and not self.damage:
             self.damage.report(
-                f"{self.path}: has {found} of the {self._bag.counts[self._images]} images that it "
+                f"{self.path}: has {found} of the {self.bag.counts[self._images]} images that it "
                 "declares; the recording may have been cut off"
             )
 
@@ -107,7 +110,7 @@ class BagCamera(Recording):
             "/"
         )
         if camera.info_topic and is_own:
-            return self._configured(self._bag.topics(_INFO), "info_topic", camera.info_topic)
+            return self._configured(self.bag.topics(_INFO), "info_topic", camera.info_topic)
         return [Topic(usual, _INFO)]
 
     def _configured(self, topics: list[Topic], key: str, name: str) -> list[Topic]:
@@ -132,8 +135,8 @@ class BagCamera(Recording):
         return Frame(stamp_ns, read, None, partial(bytes, message.data) if is_file else None)
 
     def _first(self, topic: Topic, count: int) -> list[Any]:
-        entries = self._bag.entries([topic]) if topic in self._bag.counts else ()
+        entries = self.bag.entries([topic]) if topic in self.bag.counts else ()
         return list(islice(filter(None, map(self._decode, entries)), count))
 
     def _decode(self, entry: Entry) -> Any:
-        return decode(entry.data, entry.topic.kind, self._bag.is_ros1)
+        return decode(entry.data, entry.topic.kind, self.bag.is_ros1)

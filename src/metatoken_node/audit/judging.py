@@ -1,0 +1,128 @@
+"""One frame's verdicts against the primary's boxes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from metatoken_node.audit.alignment import Claims
+from metatoken_node.camera.labels import SMALLEST_HEIGHT
+from metatoken_node.camera.overlap import covered, iou, sides
+from metatoken_node.config import FilterConfig
+from metatoken_node.fusion.tracks import Tracks
+from metatoken_node.types import (
+    ALOFT,
+    OCCUPANT,
+    RIDER,
+    Box,
+    Boxes,
+    Disagreement,
+    Flags,
+    FrameResult,
+    Numbers,
+    Observation,
+    Pedestrian,
+    RoadObject,
+    State,
+)
+
+_SAME_IOU = 0.25
+_MISSED_FROM, _WITHIN_FROM, _WITHIN = 0.5, 0.8, 0.6
+_SOMEONE_FROM, _NEARBY_IOU = 0.05, 0.15
+_RIDER_IOU = 0.5
+
+
+class Expected(NamedTuple):
+    """Someone whom the primary should have found, in so far as they are real."""
+
+    person: Pedestrian
+    is_found: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    stamp_ns: int
+    claims: Claims
+    disagreements: tuple[Disagreement, ...]
+    expected: tuple[Expected, ...]
+    claims_judged: int
+
+
+class Judge:
+    """Holds the tracks of one primary's ghosts."""
+
+    def __init__(self, config: FilterConfig) -> None:
+        self._ghosts = Tracks(round(config.vote_lifetime_s * 1e9), config.top_speed_mps)
+
+    def compare(self, observation: Observation, result: FrameResult, claims: Claims) -> Comparison:
+        reported = {each.box: each for each in result.pedestrians if each.track_id}
+        ours = [reported.get(each.box, each) for each in observation.people]
+        boxes, scores = _boxes([each.box for each in ours]), np.array([each.score for each in ours])
+        is_found = _matched(boxes, scores, claims.people)
+        riders = _boxes([each.box for each in observation.objects if each.category == RIDER])
+        is_owed = sides(boxes)[:, 1] >= SMALLEST_HEIGHT * observation.size[1]
+        is_owed &= ~(iou(boxes[:, None], riders) > _RIDER_IOU).any(axis=1)
+        # A box within one of theirs is more often a part of that person than a second one.
+        is_within = (covered(boxes[:, None], claims.people) > _WITHIN).any(axis=1)
+        is_sure = scores >= np.where(is_within, _WITHIN_FROM, _MISSED_FROM)
+        missed = [
+            Disagreement("missed", each.box, each.score, each.track_id, each.position)
+            for each, is_missed in zip(ours, is_owed & is_sure & ~is_found, strict=True)
+            if is_missed and each.track_id
+        ]
+        judged = claims.people[_is_seen_well(claims.people, observation, result)]
+        return Comparison(
+            result.stamp_ns,
+            claims,
+            (*missed, *self._ghosts_among(judged, observation, result.stamp_ns)),
+            tuple(Expected(ours[at], bool(is_found[at])) for at in np.flatnonzero(is_owed)),
+            len(judged),
+        )
+
+    def _ghosts_among(
+        self, boxes: Boxes, observation: Observation, stamp_ns: int
+    ) -> list[Disagreement]:
+        off_road = (each for each in observation.objects if each.category in (OCCUPANT, ALOFT))
+        anyone: list[Pedestrian | RoadObject] = [*observation.people, *off_road]
+        others, scores = _boxes([each.box for each in anyone]), [each.score for each in anyone]
+        is_near = iou(boxes[:, None], others) >= _NEARBY_IOU
+        is_near |= covered(boxes[:, None], others) > _WITHIN
+        someone = (is_near * scores).max(axis=1, initial=0)
+        ghosts = [
+            Pedestrian(Box(*box), 1 - chance)
+            for box, chance in zip(boxes.tolist(), someone.tolist(), strict=True)
+            if chance < _SOMEONE_FROM
+        ]
+        tracks = self._ghosts.update(ghosts, stamp_ns, observation.size[0], observation.motion)
+        return [
+            Disagreement("ghost", each.seen.box, each.seen.score, self._ghosts.number(each))
+            for each in tracks
+        ]
+
+
+def _matched(ours: Boxes, scores: Numbers, theirs: Boxes) -> Flags:
+    """For each of ours. A box of theirs stands for one person, and goes to the likeliest."""
+    fit = iou(ours[:, None], theirs)
+    worth = (fit >= _SAME_IOU) * fit * np.sqrt(scores)[:, None]
+    rows, columns = linear_sum_assignment(worth, maximize=True)
+    return np.isin(np.arange(len(ours)), rows[worth[rows, columns] > 0])
+
+
+def _is_seen_well(boxes: Boxes, observation: Observation, result: FrameResult) -> Flags:
+    """Large enough, mostly in our regions, and nowhere that we cannot see."""
+    # The language model's own boxes are too coarse to say that nobody is there.
+    has_boxes = observation.box_source == "boxes"
+    seen, unseen = list[Box](), list(observation.unseen)
+    for each in result.verdicts:
+        is_seen = each.score and not each.score.unseen and (has_boxes or each.state is State.CLEAR)
+        (seen if is_seen else unseen).append(each.region.box)
+    is_watched = covered(boxes[:, None], _boxes(seen)).sum(axis=1) >= 0.5
+    is_hidden = (covered(boxes[:, None], _boxes(unseen)) > 0).any(axis=1)
+    is_large = sides(boxes)[:, 1] >= SMALLEST_HEIGHT * observation.size[1]
+    return np.asarray(is_watched & is_large & ~is_hidden)
+
+
+def _boxes(boxes: Sequence[Box]) -> Boxes:
+    return np.reshape(boxes, (-1, 4)).astype(float)

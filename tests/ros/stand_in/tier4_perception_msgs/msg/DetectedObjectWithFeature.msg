@@ -1,0 +1,2 @@
+DetectedObject object
+Feature feature
