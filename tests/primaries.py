@@ -132,7 +132,8 @@ def write_audited_bag(path, images, answers, form="vision", shift_ns=0):
     store, times = store_of(form), stamps(len(images))
     is_ros1 = form == "noetic"
     write = store.serialize_ros1 if is_ros1 else store.serialize_cdr
-    with rosbag1.Writer(path) if is_ros1 else rosbag2.Writer(path, version=9) as writer:
+    mcap = {"version": 9, "storage_plugin": rosbag2.StoragePlugin.MCAP}
+    with rosbag1.Writer(path) if is_ros1 else rosbag2.Writer(path, **mcap) as writer:
         kind = "sensor_msgs/msg/CompressedImage"
         camera = writer.add_connection("/cam/image/compressed", kind, typestore=store)
         boxes = writer.add_connection("/boxes", kind_of(form), typestore=store)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from containers import stamps, write_bag, write_waymo_v1
 from PIL import Image
+from primaries import write_audited_bag
 from scenes import ROOT, run
 
 from metatoken_node import Config
@@ -34,6 +35,9 @@ def inputs(streets, tmp_path, monkeypatch):
     with closing(VideoWriter(Path("drive.mp4"))) as video:
         video.write(images[0], *stamps(1))
     next(write_bag(tmp_path / "bag", images, "mcap").glob("*.mcap")).rename("drive.mcap")
+    next(write_audited_bag(tmp_path / "both", images, {0: []}).glob("*.mcap")).rename(
+        "detected.mcap"
+    )
     write_waymo_v1(tmp_path, images)
     Image.fromarray(images[0]).save("street.jpg")
     Path("params.yaml").write_text((ROOT / "launch" / "camera.yaml").read_text())

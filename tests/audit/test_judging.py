@@ -47,6 +47,12 @@ def test_the_very_small_and_the_unwatched_are_not_judged():
     assert disputed(seeing(small), Box(500, 230, 506, 250), sky) == []
 
 
+def test_where_our_own_boxes_are_weak_nothing_is_a_ghost():
+    small, sliver = Box(200, 230, 210, 259), Box(630, 200, 640, 300)
+    assert disputed(seeing(WALKER), WALKER, small, sliver) == []
+    assert disputed(seeing(scores=(NO,)), small) == [("ghost", small)]
+
+
 @pytest.mark.parametrize("reason", [Reason.BLIND, Reason.STALE, Reason.FAULT, Reason.REFUSED])
 def test_nothing_is_a_ghost_where_we_cannot_see(reason):
     assert disputed(seeing(scores=(NO, reason)), NOBODY) == []

@@ -46,7 +46,7 @@ def test_misses_ghosts_and_gaps_are_told_apart_with_no_model(audit, tmp_path, mo
     assert found == [
         (2, stamps(8)[2], "missed", list(WALKER), 0.95, 1),
         (3, stamps(8)[3], "missed", list(WALKER), 0.95, 1),
-        (6, stamps(8)[6], "ghost", list(NOBODY), 1, 2),
+        (6, stamps(8)[6], "ghost", list(NOBODY), 0.998, 2),
     ]
     events = {each["kind"]: each for each in lines(tmp_path / "out" / "events.jsonl")}
     assert (events["missed"]["frames"], events["missed"]["duration_s"]) == (2, 0.1)
@@ -107,6 +107,8 @@ def test_the_report_lists_events_with_crops_that_lead_to_their_frames(audit, tmp
     assert crops == [192, 192]
     next(each for each in buttons if "ghost" in each.text).click()
     shows("6")
+    browser.find_element("id", "previous-miss").click()
+    shows("2")
     assert not [each for each in browser.get_log("browser") if each["level"] == "SEVERE"]
 
 

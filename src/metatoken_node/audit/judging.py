@@ -24,13 +24,16 @@ from metatoken_node.types import (
     Numbers,
     Observation,
     Pedestrian,
-    RoadObject,
     State,
 )
 
-_SAME_IOU = 0.25
-_MISSED_FROM, _WITHIN_FROM, _WITHIN = 0.5, 0.8, 0.6
-_SOMEONE_FROM, _NEARBY_IOU = 0.05, 0.15
+_SAME_IOU = 0.3
+MISSED_FROM, _WITHIN_FROM, _WITHIN = 0.5, 0.8, 0.6
+_NEARBY_IOU = 0.05
+# Our own boxes often lack someone smaller, or mostly outside the frame.
+_PLAIN_HEIGHT, _EDGE, _SLIVER = 0.07, 0.01, 0.35
+_DOUBT_IN_COMPANY = 0.2
+"""How much less sure a ghost is in a region that surely holds someone."""
 _RIDER_IOU = 0.5
 
 
@@ -66,36 +69,38 @@ class Judge:
         is_owed &= ~(iou(boxes[:, None], riders) > _RIDER_IOU).any(axis=1)
         # A box within one of theirs is more often a part of that person than a second one.
         is_within = (covered(boxes[:, None], claims.people) > _WITHIN).any(axis=1)
-        is_sure = scores >= np.where(is_within, _WITHIN_FROM, _MISSED_FROM)
+        is_sure = scores >= np.where(is_within, _WITHIN_FROM, MISSED_FROM)
+        # Where one of theirs comes close, it may only be badly drawn.
+        sureness = scores * (1 - iou(boxes[:, None], claims.people).max(axis=1, initial=0))
         missed = [
-            Disagreement("missed", each.box, each.score, each.track_id, each.position)
-            for each, is_missed in zip(ours, is_owed & is_sure & ~is_found, strict=True)
+            Disagreement("missed", each.box, float(sure), each.track_id, each.position)
+            for each, sure, is_missed in zip(
+                ours, sureness, is_owed & is_sure & ~is_found, strict=True
+            )
             if is_missed and each.track_id
         ]
         judged = claims.people[_is_seen_well(claims.people, observation, result)]
         return Comparison(
             result.stamp_ns,
             claims,
-            (*missed, *self._ghosts_among(judged, observation, result.stamp_ns)),
+            (*missed, *self._ghosts_among(judged, observation, result)),
             tuple(Expected(ours[at], bool(is_found[at])) for at in np.flatnonzero(is_owed)),
             len(judged),
         )
 
     def _ghosts_among(
-        self, boxes: Boxes, observation: Observation, stamp_ns: int
+        self, boxes: Boxes, observation: Observation, result: FrameResult
     ) -> list[Disagreement]:
-        off_road = (each for each in observation.objects if each.category in (OCCUPANT, ALOFT))
-        anyone: list[Pedestrian | RoadObject] = [*observation.people, *off_road]
-        others, scores = _boxes([each.box for each in anyone]), [each.score for each in anyone]
-        is_near = iou(boxes[:, None], others) >= _NEARBY_IOU
-        is_near |= covered(boxes[:, None], others) > _WITHIN
-        someone = (is_near * scores).max(axis=1, initial=0)
+        off_road = [each.box for each in observation.objects if each.category in (OCCUPANT, ALOFT)]
+        anyone = _boxes([each.box for each in observation.people] + off_road)
+        is_near = iou(boxes[:, None], anyone) >= _NEARBY_IOU
+        is_near |= covered(boxes[:, None], anyone) > _WITHIN
         ghosts = [
-            Pedestrian(Box(*box), 1 - chance)
-            for box, chance in zip(boxes.tolist(), someone.tolist(), strict=True)
-            if chance < _SOMEONE_FROM
+            Pedestrian(box, 1 - _DOUBT_IN_COMPANY * _chance_around(box, result))
+            for box in map(Box._make, boxes[~is_near.any(axis=1)].tolist())
         ]
-        tracks = self._ghosts.update(ghosts, stamp_ns, observation.size[0], observation.motion)
+        width_px, motion = observation.size[0], observation.motion
+        tracks = self._ghosts.update(ghosts, result.stamp_ns, width_px, motion)
         return [
             Disagreement("ghost", each.seen.box, each.seen.score, self._ghosts.number(each))
             for each in tracks
@@ -120,8 +125,18 @@ def _is_seen_well(boxes: Boxes, observation: Observation, result: FrameResult) -
         (seen if is_seen else unseen).append(each.region.box)
     is_watched = covered(boxes[:, None], _boxes(seen)).sum(axis=1) >= 0.5
     is_hidden = (covered(boxes[:, None], _boxes(unseen)) > 0).any(axis=1)
-    is_large = sides(boxes)[:, 1] >= SMALLEST_HEIGHT * observation.size[1]
-    return np.asarray(is_watched & is_large & ~is_hidden)
+    clear = _boxes([each.region.box for each in result.verdicts if each.state is State.CLEAR])
+    is_clear = covered(boxes[:, None], clear).sum(axis=1) >= 0.5
+    (width_px, height_px), (widths, heights) = observation.size, sides(boxes).T
+    is_large = heights >= np.where(is_clear, SMALLEST_HEIGHT, _PLAIN_HEIGHT) * height_px
+    is_at_edge = np.minimum(boxes[:, 0], width_px - boxes[:, 2]) < _EDGE * width_px
+    is_cut = is_at_edge & (widths < _SLIVER * heights)
+    return np.asarray(is_watched & is_large & ~is_hidden & ~is_cut)
+
+
+def _chance_around(box: Box, result: FrameResult) -> float:
+    touched = (each.score for each in result.verdicts if each.region.box.overlap(box))
+    return max((score.p_pedestrian for score in touched if score), default=0)
 
 
 def _boxes(boxes: Sequence[Box]) -> Boxes:

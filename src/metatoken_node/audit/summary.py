@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from metatoken_node.audit.judging import Comparison
+from metatoken_node.audit.judging import MISSED_FROM, Comparison
 from metatoken_node.camera.visibility import DARK_LEVEL
 from metatoken_node.fusion.reach import place
 from metatoken_node.types import Observation
@@ -45,28 +45,21 @@ class Summary:
                 continue
             size = _SIZES[bisect(_HEIGHTS, person.box.height / height_px)]
             distance = _DISTANCES[bisect(_DISTANCES_M, place(person, width_px).distance_m)]
+            self._counts["agreed"] += is_found and person.score >= MISSED_FROM
             self._is_placed &= person.position is not None
             for group in ("all", size, distance, light):
                 self._people[group] += person.score
                 self._found[group] += person.score * is_found
 
-    @property
-    def rates(self) -> dict[str, float]:
-        """Of the pedestrians whom the primary lacks, and of its boxes that are ghosts."""
-        people = self._people["all"]
-        return {
-            "miss_rate": round(1 - self._found["all"] / people, 4) if people else 0,
-            "ghost_rate": round(self._counts["ghost"] / max(self._counts["judged"], 1), 4),
-        }
-
     def record(self) -> dict[str, Any]:
-        latency = None
+        counts, latency = self._counts, None
         if self._latencies_s:
             figures = np.percentile(self._latencies_s, (50, 95, 100)).round(4).tolist()
             latency = dict(zip(("median", "p95", "longest"), figures, strict=True))
         return {
-            **{name: self._counts[name] for name in ("frames", "gaps", "missed", "ghost")},
-            **self.rates,
+            **{name: counts[name] for name in ("frames", "gaps", "missed", "ghost")},
+            "miss_rate": round(counts["missed"] / max(counts["missed"] + counts["agreed"], 1), 4),
+            "ghost_rate": round(counts["ghost"] / max(counts["judged"], 1), 4),
             "longest_gap_s": round(self._longest_gap_ns / 1e9, 3),
             "latency_s": latency,
             **self._recall("all"),
@@ -99,5 +92,8 @@ def in_words(summary: Mapping[str, Any]) -> list[str]:
     recall = "We saw no pedestrian there to estimate its recall by."
     if summary["recall"] is not None:
         recall = f"Estimated recall: {summary['recall']:.0%} of {summary['sightings']} sightings."
-    disputed = f"Boxes in dispute: {summary['missed']} missed, and {summary['ghost']} ghost"
-    return [answered, f"{recall} {disputed} ({summary['ghost_rate']:.0%} of its own)."]
+    disputed = (
+        f"Missed: {summary['missed']}, {summary['miss_rate']:.0%} of those that we are sure of. "
+        f"Ghosts: {summary['ghost']}, {summary['ghost_rate']:.0%} of its boxes that we can judge."
+    )
+    return [answered, f"{recall} {disputed}"]

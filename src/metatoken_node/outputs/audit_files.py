@@ -96,6 +96,7 @@ def _record(found: Disagreement) -> dict[str, Any]:
 def _event_record(event: Event, rank: int) -> dict[str, Any]:
     return {
         "rank": rank,
+        "weight": round(event.weight, 4),
         "event": event.number,
         **{key: value for key, value in _record(event.best).items() if key != "distance_m"},
         "frame": event.best_frame,

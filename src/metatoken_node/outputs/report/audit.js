@@ -36,7 +36,7 @@ function drawEvents(events, total) {
   for (const event of events) {
     const button = add(add(list, "li"), "button");
     if (event.crop) Object.assign(add(button, "img"), { src: `data:image/jpeg;base64,${event.crop}`, alt: "" });
-    add(button, "b", `${event.rank}. ${event.kind}, ${percent(event.score)} sure`).className = event.kind;
+    add(button, "b", `${event.rank}. ${event.kind}, ${event.score.toFixed(2)}`).className = event.kind;
     const facts = [`frame ${event.frame}`, event.frames > 1 && `for ${event.duration_s.toFixed(1)} s`,
       event.nearest_m && `${event.nearest_m.toFixed(0)} m`];
     add(button, "span", facts.filter(Boolean).join(", "));
@@ -56,7 +56,16 @@ additions.push(() => {
   if (!audit) return;
   $("totals").hidden = true;
   Object.assign(BARS, AUDIT_BARS);
-  frames.forEach((frame, index) => (frame.states = frame.states.padEnd(rows.length) + audit.states[index]));
+  // Here the buttons lead to the primary's errors, and not to our own against any labels.
+  frames.forEach((frame, index) => {
+    const state = audit.states[index];
+    frame.states = frame.states.padEnd(rows.length) + state;
+    frame.marks = " ".repeat(rows.length) + ({ M: "m", G: "f" }[state] ?? " ");
+  });
+  for (const group of document.querySelectorAll(".group")) group.classList.remove("labelled");
+  for (const each of document.querySelectorAll(".legend .labelled")) each.remove();
+  $("next-alarm").textContent = "Next ghost";
+  $("previous-alarm").ariaLabel = "Previous ghost";
   rows = [...rows, "primary"];
   for (const name of Object.values(AUDIT_BARS)) {
     const legend = document.querySelector(".legend");
