@@ -1,5 +1,6 @@
 import tracemalloc
 
+import numpy as np
 import pytest
 from scenes import NOBODY, WALKER, seeing
 
@@ -63,3 +64,20 @@ def test_memory_is_bounded_whatever_the_primary_sends():
     tracemalloc.stop()
     assert min(sizes[-100:]) < 1.5 * min(sizes[600:700])
     assert len(primary_boxes([("person", NOBODY, 0.9)] * 5000).boxes) == 300
+
+
+def test_no_box_however_odd_stops_the_audit():
+    random, odd = np.random.default_rng(0), [0, 1e-300, -1e5, 1e5, 1e300, np.nan, np.inf, 0.5]
+    audit, filtering = LiveAudit(CameraConfig(), FilterConfig(), 0), Filtering(FilterConfig())
+    ghosts = 0
+    for step in range(200):
+        numbers = random.uniform(0, 640, (12, 5)) * (1, 0.7, 1, 0.7, 1 / 640)
+        numbers = np.where(random.random((12, 5)) < 0.2, random.choice(odd, (12, 5)), numbers)
+        rows = [(random.choice(["0", "person", "", "²"]), each[:4], each[4]) for each in numbers]
+        now_ns = step * STEP_NS
+        audit.add_theirs(now_ns, primary_boxes(rows), 0, now_ns)
+        compared = audit.add_ours(seen := seeing(WALKER), filtering.update(seen, now_ns), now_ns)
+        assert all(0 <= each.score <= 1 for each in compared.disagreements)
+        ghosts += sum(each.kind == "ghost" for each in compared.disagreements)
+        audit.warning(now_ns)
+    assert ghosts == audit.values()["ghost"] > 0

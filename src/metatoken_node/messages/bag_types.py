@@ -62,7 +62,7 @@ def decode_observation(data: bytes) -> Any:
     return decode(data, OBSERVATION, False) or decode(data, _FIRST_OBSERVATION, False)
 
 
-def make(kind: str, **fields: Any) -> Any:
+def make(kind: str, /, **fields: Any) -> Any:
     """For `Builder`. Fields that are left out are zero or empty, as in `rclpy`."""
     kind = kind if "/msg/" in kind else kind.replace("/", "/msg/")
     store = ros2_types()

@@ -9,7 +9,7 @@ import numpy as np
 from metatoken_node.messages.building import Builder
 
 
-def _make(kind: str, **fields: Any) -> Any:
+def _make(kind: str, /, **fields: Any) -> Any:
     package, name = kind.split("/")
     plain = {key: _native(value) for key, value in fields.items()}
     return getattr(import_module(f"{package}.msg"), name)(**plain)
