@@ -79,6 +79,12 @@ def flagged(lines, step, kind):
     return np.reshape(boxes, (-1, 4))
 
 
+def is_on(flags, labels):
+    """One of CamVid's labels may hold several people."""
+    fit = iou(flags, labels)
+    return (fit >= SAME_IOU) | ((covered(flags, labels) > 0.7) & (fit > 0.1))
+
+
 def lacking(step, boxes):
     """The labelled pedestrians for whom there is no box."""
     people = labelled(step)
@@ -104,7 +110,7 @@ def test_a_third_of_the_pedestrians_deleted(drives):
         )
         for step, boxes, kept in zip(steps, people, is_kept, strict=True):
             gone, flags = boxes[~kept], flagged(lines, step, "missed")
-            fits = iou(flags[:, None], gone) >= SAME_IOU
+            fits = is_on(flags[:, None], gone)
             is_large = gone[:, 3] - gone[:, 1] > 0.08 * step.observation.size[1]
             is_unscored = (covered(flags[:, None], labelled(step, False)) > 0.5).any(axis=1)
             found += [(drive.dataset, each) for each in fits.any(axis=0)[is_large]]
@@ -169,7 +175,7 @@ def test_the_box_source_at_a_third_of_its_size(drives, tmp_path):
         for event in own_events:
             step = steps[event["frame"]]
             if event["kind"] == "missed":
-                is_real = (iou(event["box"], lacking(step, theirs[step.number])) >= SAME_IOU).any()
+                is_real = is_on(event["box"], lacking(step, theirs[step.number])).any()
             else:
                 is_real = not any(iou(event["box"], each.box) >= SAME_IOU for each in step.labels)
             events.append((event["weight"], bool(is_real), drive.recording.title, event))

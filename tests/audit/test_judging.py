@@ -32,6 +32,10 @@ def test_one_box_stands_for_one_person():
     assert disputed(seeing(WALKER, beside), WALKER) == [("missed", beside)]
 
 
+def test_a_box_around_a_group_stands_for_all_in_it():
+    assert disputed(seeing(WALKER, Box(140, 200, 180, 320)), Box(100, 200, 180, 320)) == []
+
+
 def test_someone_whom_we_doubt_is_neither_missed_nor_a_ghost():
     seen = seeing(Pedestrian(WALKER, 0.15))
     assert disputed(seen) == disputed(seen, WALKER) == []

@@ -28,6 +28,7 @@ from metatoken_node.types import (
 )
 
 _SAME_IOU = 0.3
+_GROUP_WIDTH, _GROUP_HEIGHT = 1.5, 1.4
 MISSED_FROM, _WITHIN_FROM, _WITHIN = 0.5, 0.8, 0.6
 _NEARBY_IOU = 0.05
 # Our own boxes often lack someone smaller, or mostly outside the frame.
@@ -63,7 +64,7 @@ class Judge:
         reported = {each.box: each for each in result.pedestrians if each.track_id}
         ours = [reported.get(each.box, each) for each in observation.people]
         boxes, scores = _boxes([each.box for each in ours]), np.array([each.score for each in ours])
-        is_found = _matched(boxes, scores, claims.people)
+        is_found = _matched(boxes, scores, claims.people) | _in_group(boxes, claims.people)
         riders = _boxes([each.box for each in observation.objects if each.category == RIDER])
         is_owed = sides(boxes)[:, 1] >= SMALLEST_HEIGHT * observation.size[1]
         is_owed &= ~(iou(boxes[:, None], riders) > _RIDER_IOU).any(axis=1)
@@ -108,11 +109,18 @@ class Judge:
 
 
 def _matched(ours: Boxes, scores: Numbers, theirs: Boxes) -> Flags:
-    """For each of ours. A box of theirs stands for one person, and goes to the likeliest."""
+    """For each of ours. A box of theirs stands for one person, and goes to the best fit."""
     fit = iou(ours[:, None], theirs)
-    worth = (fit >= _SAME_IOU) * fit * np.sqrt(scores)[:, None]
+    worth = (fit >= _SAME_IOU) * fit**3 * np.sqrt(scores)[:, None]
     rows, columns = linear_sum_assignment(worth, maximize=True)
     return np.isin(np.arange(len(ours)), rows[worth[rows, columns] > 0])
+
+
+def _in_group(ours: Boxes, theirs: Boxes) -> Flags:
+    """Some detectors put one box around people who walk together: far wider, but little taller."""
+    wider, taller = np.moveaxis(sides(theirs) / np.maximum(sides(ours), 1)[:, None], -1, 0)
+    is_group = (wider >= _GROUP_WIDTH) & (taller <= _GROUP_HEIGHT)
+    return np.asarray((is_group & (covered(ours[:, None], theirs) > _WITHIN)).any(axis=1))
 
 
 def _is_seen_well(boxes: Boxes, observation: Observation, result: FrameResult) -> Flags:
