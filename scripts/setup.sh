@@ -32,7 +32,7 @@ install_package() {
     "$python" -m pip install --quiet --upgrade pip
     SKBUILD_CMAKE_DEFINE="CMAKE_PROJECT_llama.cpp_INCLUDE=$root/cmake/llama_without_common.cmake" \
         CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
-        "$python" -m pip install --quiet --editable "${root}[train,waymo]"
+        "$python" -m pip install --quiet --editable "${root}[fleet,train,waymo]"
 }
 
 once install_package "$root/pyproject.toml"

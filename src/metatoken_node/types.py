@@ -17,6 +17,7 @@ Boxes = NDArray[np.float64]
 """(n, 4), as in `Box`."""
 Answer = Literal["yes", "no"]
 PERSON = "person"
+CYCLIST = "cyclist"
 OCCUPANT, ALOFT, RIDER = "occupant", "aloft", "rider"
 """Categories of people who are not walking: in a vehicle, too high up for the road, on a cycle."""
 SourceName = Literal["boxes", "vlm"]
@@ -236,6 +237,11 @@ class Observation:
     """Where the picture is so spoilt that someone could be hidden."""
     answer_age_ns: int = 0
     """How long before this frame the one was that the answers, heat and sightings are of."""
+
+    @property
+    def light(self) -> float:
+        """The mean level of the watched rows, of 255; NaN for a frame that was lost."""
+        return float(self.fingerprint.mean()) if self.fingerprint.size else math.nan
 
     def voided(self, reason: Reason) -> "Observation":
         """The same regions, with nothing seen in them."""

@@ -1,10 +1,12 @@
 from datetime import timedelta
 from pathlib import Path
 
+import av
+import numpy as np
 import pytest
 
 from metatoken_node import MetaTokenError
-from metatoken_node.recordings import Frame, Recording, Selection
+from metatoken_node.recordings import Frame, Recording, Selection, open_recording, video
 
 TEN_HZ = range(5000, 6000, 100)
 
@@ -46,3 +48,39 @@ def test_frames_keep_their_numbers_and_the_newest_wins(stamps_ms, selection, num
 def test_an_empty_selection_says_why(stamps_ms, selection, cause):
     with pytest.raises(MetaTokenError, match=cause):
         list(selection.frames(Timeline(stamps_ms)))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", "bframes=3"),
+        ("a.ts", "bframes=0"),
+        ("a.mkv", "bframes=3:open-gop=1"),
+        ("a.h264", ""),
+    ],
+)
+def test_a_video_is_not_decoded_before_the_start_and_gives_the_same_frames(
+    name, options, streets, tmp_path, monkeypatch
+):
+    with av.open(tmp_path / name, "w") as container:
+        settings = {"x264-params": f"keyint=10:scenecut=0:{options}".rstrip(":")}
+        stream = container.add_stream("libx264", 10, settings, width=160, height=128)
+        for step in range(60):
+            picture = np.ascontiguousarray(streets[0][:128, step : step + 160])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        container.mux(stream.encode())
+    recording = open_recording(tmp_path / name)
+    whole = [(at, each.stamp_ns, each.read().tobytes()) for at, each in enumerate(recording)]
+    decode, decoded = video.pictures, []
+    monkeypatch.setattr(
+        video, "pictures", lambda all: decode(decoded.append(1) or each for each in all)
+    )
+    for start, first in ((9, 9), (timedelta(seconds=2), 20), (59, 59), (40, 40)):
+        decoded.clear()
+        chosen = Selection(start).frames(recording)
+        found = [(at, each.stamp_ns, each.read().tobytes()) for at, each in chosen]
+        if name == "a.h264" and first == 20:  # A raw stream has no times of its own.
+            first = found[0][0]
+        assert found == whole[first:]
+    assert len(decoded) <= (21 if name in ("a.mp4", "a.ts") else 61)
+    assert not recording.damage

@@ -38,8 +38,8 @@ class Summary:
         self._counts.update(each.kind for each in compared.disagreements)
         self._counts.update(frames=1, judged=compared.claims_judged)
         self._latencies_s += [] if latency_s is None else [latency_s]
-        (width_px, height_px), levels = observation.size, observation.fingerprint
-        light = "dark" if levels.size and levels.mean() < DARK_LEVEL else "light"
+        width_px, height_px = observation.size
+        light = "dark" if observation.light < DARK_LEVEL else "light"
         for person, is_found in compared.expected:
             if person.score < _REAL_FROM:
                 continue

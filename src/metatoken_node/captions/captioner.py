@@ -12,7 +12,7 @@ from metatoken_node.captions.words import Name, WordList
 from metatoken_node.config import Decoding, ModelConfig
 from metatoken_node.sources.vlm.metatoken import Mention, Step, metatoken_features
 from metatoken_node.sources.vlm.model import Request, VisionLanguageModel
-from metatoken_node.sources.vlm.questions import question_about, with_article
+from metatoken_node.sources.vlm.phrases import question_about, with_article
 from metatoken_node.types import Floats, Pixels
 
 PROMPT = "Describe all objects in the image."

@@ -37,6 +37,10 @@ def build_parser() -> argparse.ArgumentParser:
     summary = "Find where the vehicle's own detector misses people, or sees ghosts."
     _add_primary(command("audit", summary, *recording, *span, "--bundle", "--out", "--overwrite"))
 
+    summary = "Index recordings, to search them later."
+    _add_index(command("index", summary, "--camera", "--horizon", "--topic", "--out"))
+    _add_search(command("search", "Find events in an index.", "--overwrite"))
+
     summary = "Write a recording as a ROS 2 bag."
     convert = command("convert", summary, *recording, *span, "--out", "--overwrite")
     convert.add_argument("--raw", action="store_true", help="write Image, not CompressedImage")
@@ -210,6 +214,47 @@ def _add_primary(audit: argparse.ArgumentParser) -> None:
         type=_rate,
         metavar="RATE",
         help="exit with 3 if the miss rate or the ghost rate is over this, such as 0.1 or 10%%",
+    )
+
+
+def _add_index(index: argparse.ArgumentParser) -> None:
+    index.add_argument(
+        "inputs", type=Path, nargs="+", metavar="INPUT", help="a recording, or a folder of them"
+    )
+    index.add_argument(
+        "--fps",
+        type=_within(0.001, 1000),
+        default=1.0,
+        metavar="N",
+        help="frames to keep a second, at most (default: 1)",
+    )
+    index.add_argument("--primary", metavar="TOPIC", help="also audit the boxes on this topic")
+    index.add_argument("--cluster", metavar="ADDRESS", help="run on this Ray cluster")
+
+
+def _add_search(search: argparse.ArgumentParser) -> None:
+    search.add_argument("index", type=Path, metavar="DIR", help="an index")
+    search.add_argument("query", nargs="?", help="a thing, or a yes/no question that ends in ?")
+    search.add_argument(
+        "--like", metavar="FRAME", help="in place of a query: an image file, or RECORDING:NUMBER"
+    )
+    search.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help="such as dark, blind, missed or 'pedestrian within 10 m'; may be given again",
+    )
+    search.add_argument(
+        "--top", type=_within(1, 1000, int), default=20, metavar="N", help="default: %(default)s"
+    )
+    form = search.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--csv", action="store_true", help="print CSV")
+    search.add_argument("--page", type=Path, metavar="FILE", help="also write a page of thumbnails")
+    search.add_argument("--clips", type=Path, metavar="DIR", help="cut each event out to there")
+    search.add_argument(
+        "--export", type=Path, metavar="DIR", help="write best frames there as COCO"
     )
 
 

@@ -11,11 +11,13 @@ from metatoken_node.fusion.reading import Reading
 from metatoken_node.sources.evidence import Objects
 from metatoken_node.types import (
     ALOFT,
+    CYCLIST,
     OCCUPANT,
     PERSON,
     RIDER,
     Box,
     Boxes,
+    Flags,
     HeatMap,
     Numbers,
     Pedestrian,
@@ -53,10 +55,11 @@ def road_objects(view: View, objects: Objects, candidates: Candidates) -> tuple[
         for name, chances in objects.chances.items()
         if name != PERSON
     }
-    kinds = {
+    kinds: dict[str, Flags | Numbers] = {
         OCCUPANT: candidates.in_vehicle > 0.5,
         ALOFT: candidates.aloft > 0.5,
         RIDER: candidates.is_riding,
+        CYCLIST: candidates.on_bicycle,
     }
     found |= {name: (candidates.boxes, candidates.chances * each) for name, each in kinds.items()}
     return tuple(

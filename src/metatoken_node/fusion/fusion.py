@@ -21,6 +21,7 @@ from metatoken_node.fusion.ageing import Scored, faded, say_at
 from metatoken_node.fusion.bundle import Bundle
 from metatoken_node.fusion.detections import sure
 from metatoken_node.fusion.reading import CELLS, REGIONS, Reading, meta_model_name
+from metatoken_node.fusion.sightings import joined
 from metatoken_node.scoring.meta_model import Features
 from metatoken_node.sources.evidence import Evidence
 from metatoken_node.sources.sight import shipped_sight
@@ -119,7 +120,7 @@ class Fusion:
         )
         if objects and reading.candidates:
             others = findings.road_objects(view, objects, reading.candidates)
-            observation = replace(observation, box_source="boxes", objects=others)
+            observation = joined(replace(observation, box_source="boxes", objects=others))
         missing = lack if len(reading.sources) < len(wanted) else None
         lacks = [
             missing or (Reason.STALE if reach_into(each.box, hidden_then).any() else None)

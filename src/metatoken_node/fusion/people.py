@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from metatoken_node.camera.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
-from metatoken_node.camera.overlap import covered, iou, sides
+from metatoken_node.camera.overlap import centres, covered, iou, sides
 from metatoken_node.camera.regions import USUAL_HORIZONS, Crop
 from metatoken_node.sources.evidence import Objects
 from metatoken_node.types import PERSON, Box, Boxes, Flags, Numbers
@@ -44,6 +44,8 @@ class Candidates:
     aloft: Numbers
     """Both from 0 to 1."""
     is_riding: Flags
+    on_bicycle: Numbers
+    """The detector's chance of a bicycle that they sit on."""
 
     @classmethod
     def of(cls, objects: Objects, crop: Crop) -> "Candidates":
@@ -53,7 +55,8 @@ class Candidates:
             (covered(boxes[:, None], objects.boxes) > 0.25) * is_above * _chance(objects, _CYCLES)
         )
         is_riding = on_cycle.max(axis=1, initial=0) > 0.5
-        return cls(boxes, chances, _in_vehicle(boxes, objects), _aloft(boxes, crop), is_riding)
+        doubts = _in_vehicle(boxes, objects), _aloft(boxes, crop)
+        return cls(boxes, chances, *doubts, is_riding, _on_bicycle(boxes, objects))
 
     @cached_property
     def logits(self) -> Numbers:
@@ -128,6 +131,16 @@ def _in_vehicle(boxes: Boxes, objects: Objects) -> Numbers:
     )
     is_squat = _ramp(widths / heights, 0.6, 0.8) * _ramp(widths / heights, 2.4, 2)
     return _ramp(fits.max(axis=1, initial=0), 0.3, 0.7) * is_squat
+
+
+def _on_bicycle(boxes: Boxes, objects: Objects) -> Numbers:
+    """Under them and in line with them. Someone who walks past a parked one is seldom both."""
+    heights = np.maximum(sides(boxes)[:, 1:], 1)
+    aside, below = np.moveaxis(centres(objects.boxes) - centres(boxes)[:, None], -1, 0) / heights
+    lift = (objects.boxes[:, 3] - boxes[:, 3:]) / heights
+    fits = _ramp(abs(aside), 0.3, 0.15) * _ramp(below, 0.9, 0.7) * _ramp(lift, -0.1, 0.05)
+    fits *= _ramp(sides(objects.boxes)[:, 1] / heights, 0.25, 0.4) * _ramp(below, 0, 0.1)
+    return np.asarray((fits * _chance(objects, ("bicycle",))).max(axis=1, initial=0))
 
 
 def _aloft(boxes: Boxes, crop: Crop) -> Numbers:

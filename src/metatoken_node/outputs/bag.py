@@ -20,7 +20,7 @@ from metatoken_node.recordings.encoding import image_message
 from metatoken_node.recordings.frames import Description, Frame
 from metatoken_node.types import FrameResult, Observation, Pixels
 
-_METADATA_VERSION: Final = 8  # The last that Humble opens.
+METADATA_VERSION: Final = 8  # The last that Humble opens.
 
 
 class BagWriter:
@@ -41,7 +41,7 @@ class BagWriter:
         self._connections: dict[str, Any] = {}
         self._logged_ns = 0
         plugin = StoragePlugin[storage.upper()]
-        self._writer = Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin)
+        self._writer = Writer(folder, version=METADATA_VERSION, storage_plugin=plugin)
         with self._storing():
             self._writer.open()
 

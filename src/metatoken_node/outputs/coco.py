@@ -9,13 +9,15 @@ import cv2
 
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.recordings import Frame, Recording
+from metatoken_node.recordings import Recording
 from metatoken_node.recordings.camera_files import camera_info_document
 from metatoken_node.recordings.folder import CAMERA_FILE, DESCRIPTION_FILE
 from metatoken_node.system.documents import write_yaml
+from metatoken_node.system.files import visible_children
 from metatoken_node.types import Box, Pixels
 
 LABELS = "labels.json"
+_BY = "Model-labelled by"
 
 
 class Proposal(NamedTuple):
@@ -28,24 +30,38 @@ class Proposal(NamedTuple):
 
 def check_unused(folder: Path, option: str) -> None:
     """There is no overwriting here: the folder may hold hours of corrections."""
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and visible_children(folder):
         raise MetaTokenError(f"{folder} is not empty; choose another {option}")
 
 
+def is_export(folder: Path) -> bool:
+    if not (folder / LABELS).is_file():
+        return False
+    with (folder / LABELS).open("rb") as file:
+        return _BY.encode() in file.read(64)
+
+
 class CocoFolder:
-    def __init__(self, folder: Path, recording: Recording, camera: CameraConfig, by: str) -> None:
+    def __init__(self, folder: Path, by: str) -> None:
         """`by` names whatever drew the boxes."""
         (folder / "images").mkdir(parents=True, exist_ok=True)
-        self._folder, self._recording, self._camera, self._by = folder, recording, camera, by
+        self._folder, self._by = folder, by
+        self._drive: tuple[Recording, CameraConfig] | None = None
         self.images: list[dict[str, Any]] = []
         self.boxes: list[dict[str, Any]] = []
 
-    def add(self, number: int, frame: Frame, image: Pixels, boxes: Iterable[Proposal]) -> None:
+    def of(self, recording: Recording, camera: CameraConfig) -> "CocoFolder":
+        """If all the frames are of one recording, the folder is a drive with its mounting."""
+        self._drive = recording, camera
+        return self
+
+    def add(self, number: int, image: Pixels, boxes: Iterable[Proposal], **more: object) -> None:
+        """`more` goes into the image's record."""
         name, (height, width) = f"{number:06}.png", image.shape[:2]
         _, file = cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
         (self._folder / "images" / name).write_bytes(file.tobytes())
-        size, seconds = {"width": width, "height": height}, frame.stamp_ns / 1e9
-        self.images.append({"id": number + 1, "file_name": name, **size, "timestamp": seconds})
+        size = {"width": width, "height": height}
+        self.images.append({"id": number + 1, "file_name": name, **size, **more})
         for box, score, is_doubtful, disagreement in boxes:
             record = {
                 "id": len(self.boxes) + 1,
@@ -60,17 +76,17 @@ class CocoFolder:
             self.boxes.append(record | ({"disagreement": disagreement} if disagreement else {}))
 
     def close(self) -> None:
-        folder, lens = self._folder, self._recording.lens
-        # The rate only matters if a labelling tool drops the timestamps. It keeps the frames apart.
-        description = self._recording.described(self._camera).model_dump(exclude_none=True)
+        folder, description = self._folder, dict[str, Any]()
+        if self._drive:
+            recording, camera = self._drive
+            description = recording.described(camera).model_dump(exclude_none=True)
+            if recording.lens and self.images:
+                size = self.images[-1]["width"], self.images[-1]["height"]
+                write_yaml(camera_info_document(recording.lens, *size), folder / CAMERA_FILE)
+        # The rate only matters where there are no timestamps. It keeps the frames apart.
         write_yaml(description | {"fps": 0.1, "model_labelled": True}, folder / DESCRIPTION_FILE)
-        if lens and self.images:
-            size = self.images[-1]["width"], self.images[-1]["height"]
-            write_yaml(camera_info_document(lens, *size), folder / CAMERA_FILE)
         coco = {
-            "info": {
-                "description": f"Model-labelled by {self._by}; nobody has checked these boxes."
-            },
+            "info": {"description": f"{_BY} {self._by}; nobody has checked these boxes."},
             "licenses": [],
             "categories": [{"id": 1, "name": "pedestrian"}, {"id": 2, "name": "cyclist"}],
             "images": self.images,

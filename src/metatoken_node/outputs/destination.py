@@ -21,7 +21,7 @@ def claimed(targets: Sequence[Path], inputs: Iterable[Path], overwrite: bool) ->
     with ExitStack() as held:
         for target in map(_named, targets):
             held.enter_context(_made(target.parent))
-            held.enter_context(_locked(target))
+            held.enter_context(locked(target))
         for target in filter(Path.exists, targets):
             is_empty = target.is_dir() and not any(target.iterdir())
             if not (overwrite or is_empty):
@@ -101,7 +101,7 @@ def _made(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _locked(target: Path) -> Iterator[None]:
+def locked(target: Path) -> Iterator[None]:
     """The kernel frees the lock of a run that is killed. `filelock` would leave its file behind."""
     path = _beside(target, "lock")
     with path.open("a") as file:

@@ -1,9 +1,11 @@
 """A video's pictures, and which of them the decoder had to make up."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import av
+import numpy as np
 from av.video.frame import PictureType
 
 from metatoken_node.recordings.images import lost_jpeg_data
@@ -78,3 +80,35 @@ def _decoded(packets: Iterable["av.Packet[Any]"]) -> Iterator[Picture]:
             )
             has_begun, failed_pts = True, [each for each in failed_pts if each > (frame.pts or 0)]
     yield from [Picture(None, DAMAGED)] * len(failed_pts)
+
+
+def skippable(
+    packets: Iterable["av.Packet[Any]"], is_wanted: Callable[[int, int], bool], longest_ns: float
+) -> list[int]:
+    """The times of the pictures that come before the last keyframe which decoding can start from.
+
+    Packets are only read. Nothing is skipped past damage, a jump, or a gap of over `longest_ns`.
+    """
+    times_ns: list[int] = []
+    keys, past_wanted = [], 0
+    with suppress(av.FFmpegError):
+        for packet in packets:
+            is_sound = packet.size and not (packet.is_corrupt or packet.is_discard)
+            if not is_sound or packet.pts is None or past_wanted > _MOST_B_FRAMES:
+                break
+            keys += [len(times_ns)] * packet.is_keyframe
+            times_ns.append(round(packet.pts * packet.time_base * 10**9))
+            past_wanted += bool(past_wanted) or is_wanted(
+                len(times_ns) - 1, times_ns[-1] - times_ns[0]
+            )
+    shown_ns = np.sort(times_ns)
+    steps_ns = np.diff(shown_ns)
+    regular = np.flatnonzero(np.append((steps_ns <= 0) | (steps_ns > longest_ns), True))[0]
+    latest_ns = np.maximum.accumulate(times_ns)
+    for key in reversed(keys if keys[:1] == [0] else []):
+        # In an open group, pictures that follow a keyframe in the file are shown before it.
+        if 0 < key <= regular and latest_ns[key - 1] < times_ns[key] == shown_ns[key]:
+            is_ordered = (abs(np.argsort(times_ns[:key]) - np.arange(key)) <= _MOST_B_FRAMES).all()
+            if is_ordered and not is_wanted(key - 1, int(shown_ns[key - 1] - shown_ns[0])):
+                return sorted(times_ns[:key])
+    return []

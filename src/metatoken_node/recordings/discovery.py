@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from natsort import natsorted, ns
+
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings import images, video
@@ -16,6 +18,7 @@ from metatoken_node.recordings.waymo.v1 import WaymoRecords
 from metatoken_node.system.files import child_named, visible_children
 
 _DEEPEST = 4
+_OF_AN_IMAGE_FOLDER = ("images", "frames", "data", "annotations")
 
 
 def find_recordings(path: Path) -> list[Path]:
@@ -52,19 +55,36 @@ def reader_for(
     return images.ImageFile(path) if images.is_image(path) else video.VideoFile(path, fps)
 
 
-def _search(folder: Path, depth: int) -> Iterator[Path]:
+def recordings_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The folder itself or those of its files that are recordings, and where to look further."""
+    children = visible_children(folder)
+    folders = [each for each in children if each.is_dir()]
+    files = [each for each in children if not each.is_dir() and _is_recording(each)]
     if is_bag(folder):
-        yield folder
+        return [folder, *(each for each in files if not is_bag(each))], folders
     # A dataset's other folders hold labels, lidar and second cameras.
-    elif depth and (frames := child_named(folder, "camera_image", "image_02")) and frames.is_dir():
-        yield from _search(frames, depth - 1)
-    elif is_image_folder(folder):
+    if (frames := child_named(folder, "camera_image", "image_02")) and frames.is_dir():
+        return [], [frames]
+    if is_image_folder(folder):
+        others = [each for each in folders if each.name.lower() not in _OF_AN_IMAGE_FOLDER]
+        return [folder, *files], others
+    return files, folders
+
+
+def _is_recording(file: Path) -> bool:
+    if is_parquet(file):
+        return file.parent.resolve().name.lower() == "camera_image"
+    return is_bag(file) or is_tfrecord(file) or file.suffix.lower() in video.SUFFIXES
+
+
+def _search(folder: Path, depth: int) -> Iterator[Path]:
+    """A folder that is a recording stands for all that is in it."""
+    recordings, folders = recordings_in(folder)
+    if folder in recordings:
         yield folder
-    else:
-        for child in visible_children(folder):
-            if child.is_dir():
-                yield from _search(child, depth - 1) if depth else ()
-            elif is_parquet(child):
-                yield from [child] if folder.resolve().name.lower() == "camera_image" else ()
-            elif is_bag(child) or is_tfrecord(child) or child.suffix.lower() in video.SUFFIXES:
-                yield child
+        return
+    for child in natsorted([*recordings, *folders], key=lambda each: each.name, alg=ns.IGNORECASE):
+        if child not in folders:
+            yield child
+        elif depth:
+            yield from _search(child, depth - 1)

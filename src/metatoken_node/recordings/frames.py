@@ -108,6 +108,13 @@ class Recording(ABC):
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
 
+    def skipping(self, is_wanted: Callable[[int, int], bool]) -> Iterator[Frame]:
+        """The same frames, of which those before the first that is wanted need not be readable.
+
+        `is_wanted` takes a frame's number, and the nanoseconds since the first.
+        """
+        return iter(self)
+
     @property
     def title(self) -> str:
         return as_text(self.path.resolve().name)

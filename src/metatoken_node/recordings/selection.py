@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Protocol, TypeVar
 
 from metatoken_node.errors import MetaTokenError
@@ -42,7 +43,7 @@ class Selection:
 
     def _span(self, recording: Recording) -> Iterator[Numbered]:
         seen, elapsed_ns, last_ns, is_empty = 0, 0, None, True
-        for number, frame in enumerate(recording):
+        for number, frame in enumerate(recording.skipping(partial(_has_reached, self.start))):
             # Summing the steps keeps the time running when a clock jumps back.
             elapsed_ns += 0 if last_ns is None else max(frame.stamp_ns - last_ns, 0)
             seen, last_ns = number + 1, frame.stamp_ns

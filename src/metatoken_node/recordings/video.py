@@ -1,7 +1,9 @@
 """A video file, timed by its own timestamps."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from av.container import InputContainer
 
 from metatoken_node.camera.regions import check_frame_limit
 from metatoken_node.errors import MetaTokenError, naming
-from metatoken_node.recordings.decoding import DROPPED, Picture, pictures
+from metatoken_node.recordings.decoding import DROPPED, Picture, pictures, skippable
 from metatoken_node.recordings.frames import Frame, Recording, cut_off
 from metatoken_node.types import Pixels
 
@@ -39,8 +41,23 @@ class VideoFile(Recording):
             self.frame_count = stream.frames or self._duration_ns // self._interval_ns or None
 
     def __iter__(self) -> Iterator[Frame]:
+        return self._frames([])
+
+    def skipping(self, is_wanted: Callable[[int, int], bool]) -> Iterator[Frame]:
+        if is_wanted(0, 0):
+            return iter(self)
+        with self._open() as container:
+            # Without an index, a gap may be frames that were lost, which only decoding numbers.
+            longest_ns = math.inf if self._packets else 1.5 * self._interval_ns
+            return self._frames(skippable(container.demux(video=0), is_wanted, longest_ns))
+
+    def _frames(self, skipped_ns: Sequence[int]) -> Iterator[Frame]:
+        """`skipped_ns` are the stream's own times of the first frames, which are not decoded."""
+        for time_ns in skipped_ns:
+            yield Frame.lost(time_ns - skipped_ns[0], f"{self.path}: a frame was skipped")
         harmed: dict[str, list[int]] = {"damaged": [], "dropped": []}
-        for number, (stamp_ns, (picture, harm, _)) in enumerate(self._timed()):
+        timed = enumerate(self._timed(skipped_ns), len(skipped_ns))
+        for number, (stamp_ns, (picture, harm, _)) in timed:
             if picture and not harm:
                 yield Frame(stamp_ns, partial(_upright, picture))
             else:
@@ -52,9 +69,11 @@ class VideoFile(Recording):
                     f"{self.path}: {what} frames ({len(numbers)}): {_spans(numbers)}"
                 )
 
-    def _timed(self) -> Iterator[tuple[int, Picture]]:
+    def _timed(self, skipped_ns: Sequence[int]) -> Iterator[tuple[int, Picture]]:
         stamp_ns, start_ns, was_harmed = -self._interval_ns, None, False
-        for picture in pictures(self._demuxed()):
+        if skipped_ns:
+            stamp_ns, start_ns = skipped_ns[-1] - skipped_ns[0], skipped_ns[0]
+        for picture in pictures(islice(self._demuxed(), len(skipped_ns), None)):
             last_ns, stamp_ns, frame = stamp_ns, stamp_ns + self._interval_ns, picture.frame
             if frame and frame.pts is not None and frame.time_base:
                 time_ns = round(frame.pts * frame.time_base * 10**9)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from metatoken_node.camera.regions import Crop
 from metatoken_node.camera.view import View
 from metatoken_node.sources.vlm.patches import Patches
-from metatoken_node.types import Box, Boxes, Numbers, Sighting, SourceName
+from metatoken_node.types import Box, Boxes, Floats, Numbers, Sighting, SourceName
 
 
 class Reply(NamedTuple):
@@ -45,6 +45,8 @@ class Evidence:
     replies: tuple[Reply, ...] = ()
     patches: Patches | None = None
     sightings: tuple[Sighting, ...] = ()
+    gist: Floats | None = None
+    """The image tokens pooled: alike for frames that look alike to the language model."""
 
     @classmethod
     def on(cls, view: View, source: SourceName, fault: str | None = None) -> "Evidence":

@@ -60,7 +60,7 @@ class Audit:
             files = opened.enter_context(closing_whole(AuditFiles(folder, title, count)))
             coco = None
             if export:
-                coco = CocoFolder(export, recording, self.config.camera(), "two detectors")
+                coco = CocoFolder(export, "two detectors").of(recording, self.config.camera())
                 opened.enter_context(closing_whole(coco))
             for step, result, frame in tqdm(self._steps(), "Comparing", count, disable=None):
                 observation, compared, image = step.observation, None, self._image(step, frame)
@@ -70,7 +70,8 @@ class Audit:
                 with uninterrupted():
                     files.write(step, result, image, compared, answers.latencies_s.get(step.number))
                     if coco and compared and compared.disagreements and image is not None:
-                        coco.add(step.number, frame, image, _proposals(compared))
+                        seconds = step.stamp_ns / 1e9
+                        coco.add(step.number, image, _proposals(compared), timestamp=seconds)
                 is_widened |= result.horizon is None and any(observation.size)
             notices = [*answers.notices, *recording.damage, *self.saved.damage]
             notices += [results.WIDENED] * is_widened

@@ -62,12 +62,13 @@ def export(
     span = Selection(min(chosen), max(chosen) + 1)
     frames = (each for each in span.frames(recording) if each[0] in chosen)
     by = model.preset.hub_id or "a conventional detector"
-    with closing_whole(CocoFolder(folder, recording, camera, by)) as coco:
+    with closing_whole(CocoFolder(folder, by).of(recording, camera)) as coco:
         for number, frame in tqdm(
             frames, "Proposing boxes", len(chosen), unit="frame", disable=None
         ):
             image = frame.read()
             found = people_in(model, viewer.view(image, frame.stamp_ns))
             boxes = (Proposal(each.box, each.score, each.score < SURE_SCORE) for each in found)
-            coco.add(number, frame, image, (each for each in boxes if each.score >= DOUBTFUL_SCORE))
+            likely = (each for each in boxes if each.score >= DOUBTFUL_SCORE)
+            coco.add(number, image, likely, timestamp=frame.stamp_ns / 1e9)
     return sum(not each["iscrowd"] for each in coco.boxes)

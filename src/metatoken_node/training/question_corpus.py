@@ -17,12 +17,8 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings.coco import CocoEntry
 from metatoken_node.scoring.meta_model import Features
 from metatoken_node.sources.vlm.model import VisionLanguageModel
-from metatoken_node.sources.vlm.questions import (
-    blank_margins,
-    question_about,
-    question_features,
-    with_article,
-)
+from metatoken_node.sources.vlm.phrases import question_about, with_article
+from metatoken_node.sources.vlm.questions import blank_margins, question_features
 from metatoken_node.system.documents import read_lines, validated
 from metatoken_node.system.files import child_named, visible_children
 from metatoken_node.training.cached_model import cached_output

@@ -7,7 +7,7 @@ from scenes import few_photos, run
 from metatoken_node import Config, Detector, Reason
 from metatoken_node.recordings.images import read_image
 from metatoken_node.sources.pacing import Pacer
-from metatoken_node.sources.vlm.questions import question_about
+from metatoken_node.sources.vlm.phrases import box_class, question_about, scene_questions
 
 THINGS = ["a car", "a giraffe", "Is there a road?"]
 
@@ -67,3 +67,19 @@ def test_a_question_bundle_is_fitted_and_evaluated_on_pope(data, own_outputs, tm
     rows = json.loads(capsys.readouterr().out)["questions"]
     assert rows["mine, meta-model"]["questions"] == 2
     assert rows["categories fitted on, meta-model"]["auroc"]["value"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("phrase", "name", "asked"),
+    [
+        ("A  Cyclist", "cyclist", ()),
+        ("Are there any people?", "person", ()),
+        ("a red bus", None, ()),
+        ("Is there a crane?", None, ()),
+        ("Is it nighttime?", None, ("Is it night?", "Is it day?")),
+        ("day", None, ("Is it day?", "Is it night?")),
+        ("Is this a tunnel?", None, ("Is this a tunnel?",)),
+    ],
+)
+def test_words_name_a_class_another_thing_or_a_scene(phrase, name, asked):
+    assert (box_class(phrase), scene_questions(phrase)) == (name, asked)

@@ -54,7 +54,7 @@ class BagCamera(Recording):
             images = [each for each in images if not each.name.endswith("/debug_image")] or images
             images = _named(images, camera.topic) or images
         self._images = choose_topic(bag, images, topic, "image")
-        self.frame_count = bag.counts[self._images]
+        self.topic, self.frame_count = self._images.name, bag.counts[self._images]
         self._labels = Topic(beside(self._images.name, "labels"), _LABELS)
         self.why_unlabelled = f"it has no topic {self._labels.name}"
         self.may_have_labels = self._labels in bag.counts

@@ -1,0 +1,1 @@
+"""An index of many recordings, and searching it."""
