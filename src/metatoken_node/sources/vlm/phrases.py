@@ -24,15 +24,15 @@ _CLASSES = {
 }
 CLASSES = tuple(_CLASSES)
 _SCENES = {
-    "night|night ?time|at night": "Is it night?",
+    "night|night ?time|at night|dark": "Is it night?",
     "day|day ?time|daylight": "Is it day?",
     "rain|rainy|raining": "Is it raining?",
     "snowy|snowing": "Is it snowing?",
     "fog|foggy": "Is it foggy?",
     "sunny|sunshine": "Is it sunny?",
 }
-# The model leans to yes on all of these, and the lean cancels between the two of a pair.
-_OPPOSITES = [("Is it night?", "Is it day?"), ("Is the road wet?", "Is the road dry?")]
+# A dim picture leans to no on both of these, and the lean cancels between them.
+_OPPOSITES = {"Is it night?": "Is it day?", "Is it day?": "Is it night?"}
 
 
 def question_about(thing: str) -> str:
@@ -66,11 +66,7 @@ def scene_questions(phrase: str) -> tuple[str, ...]:
     question = next(known, phrase)
     if not question.endswith("?") or _IS_THERE.fullmatch(words):
         return ()
-    for pair in _OPPOSITES:
-        for own, other in (pair, pair[::-1]):
-            if question.lower() == own.lower():
-                return own, other
-    return (question,)
+    return (question, _OPPOSITES[question]) if question in _OPPOSITES else (question,)
 
 
 def _noun(phrase: str) -> str:
