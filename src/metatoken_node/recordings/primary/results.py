@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, FiniteFloat, model_validator
 
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.primary import primary_boxes
@@ -20,8 +20,8 @@ _FRAMES_TO_SHOW_A_STRIDE = 6
 class _Result(BaseModel):
     image_id: int | str
     category_id: int | str
-    bbox: tuple[float, float, float, float]
-    score: float = 1
+    bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+    score: FiniteFloat = 1
     file_name: str | None = None
 
 
