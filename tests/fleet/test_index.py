@@ -63,7 +63,7 @@ def hits(capsys, *arguments):
     return json.loads(capsys.readouterr().out)["hits"]
 
 
-def test_any_mix_is_indexed_and_a_second_run_adds_nothing(fleet, index, capsys, caplog):
+def test_any_mix_is_indexed_and_a_second_run_adds_nothing(fleet, index, tmp_path, capsys, caplog):
     frames = stored(index)["frames"]
     assert sorted(
         (Path(each["recording"]).name, each["frame"], each["dark"]) for each in frames
@@ -76,7 +76,8 @@ def test_any_mix_is_indexed_and_a_second_run_adds_nothing(fleet, index, capsys, 
         ("night", 0, True),
     ]
     assert sum(each.stat().st_size for each in index.rglob("*.parquet")) < 50_000 * len(frames)
-    assert run("index", fleet, "--out", index, *OPTIONS) == 0
+    (tmp_path / "threads.yaml").write_text("model: {threads: 1}")
+    assert run("index", fleet, "--out", index, *OPTIONS, "--config", tmp_path / "threads.yaml") == 0
     assert "3 recordings indexed and 1 left out. 0 frames are new" in capsys.readouterr().out
     assert "broken.mp4: not a readable video" in caplog.text
     assert stored(index)["frames"] == frames

@@ -70,11 +70,13 @@ class Task:
         files = [(each.name, each.stat()) for each in recording.files if each.is_file()]
         content = [(name, status.st_size, status.st_mtime_ns) for name, status in sorted(files)]
         runs_on = {"threads", "provider", "prepared_only", "folder"}
-        settings = self.config.model_dump_json(
+        sections = self.config.model_dump(
+            mode="json",
             include={"cameras", "sources", "model", "boxes", "filter"},
             exclude={"model": runs_on, "boxes": runs_on},
             exclude_defaults=True,
         )
+        settings = json.dumps({name: own for name, own in sections.items() if own})
         parts = (os.fsencode(self.path), self.topic), (content, settings, float(self.rate_hz))
         return "-".join(hashlib.sha256(repr(each).encode()).hexdigest()[:16] for each in parts)
 
