@@ -2,8 +2,10 @@
 
 import io
 import struct
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import google_crc32c
 import numpy as np
 import pyarrow
@@ -46,7 +48,7 @@ def cut(path, share):
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
 
 
-def _header(store, stamp_ns):
+def header_message(store, stamp_ns):
     time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
     header = store.types["std_msgs/msg/Header"]
     return header(*([0] if "seq" in header.__annotations__ else []), time, "optical")
@@ -56,18 +58,18 @@ def image_message(store, image, stamp_ns, compressed=None):
     if compressed:
         data = np.frombuffer(encoded(image, compressed), np.uint8)
         return store.types["sensor_msgs/msg/CompressedImage"](
-            _header(store, stamp_ns), compressed, data
+            header_message(store, stamp_ns), compressed, data
         )
     height, width = image.shape[:2]
     fields = height, width, "bgr8", 0, 3 * width, image[..., ::-1].flatten()
-    return store.types["sensor_msgs/msg/Image"](_header(store, stamp_ns), *fields)
+    return store.types["sensor_msgs/msg/Image"](header_message(store, stamp_ns), *fields)
 
 
 def info_message(store, stamp_ns):
     k = np.array([80.0, 0, 32, 0, 80, 40, 0, 0, 1])
     roi = store.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
     fields = 64, 64, "plumb_bob", np.zeros(5), k, np.eye(3).ravel(), np.zeros(12), 0, 0, roi
-    return store.types["sensor_msgs/msg/CameraInfo"](_header(store, stamp_ns), *fields)
+    return store.types["sensor_msgs/msg/CameraInfo"](header_message(store, stamp_ns), *fields)
 
 
 def write_bag(folder, images, kind, *, topics=("/cam/image",), times=None, compressed=None):
@@ -115,7 +117,7 @@ def _varint(number):
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
 
 
-def _field(number, value):
+def field(number, value):
     if isinstance(value, int):
         return _varint(number << 3) + _varint(value)
     if isinstance(value, float):
@@ -134,12 +136,12 @@ def tfrecord(data, size=None):
 
 def write_waymo_v1(folder, images, kind="PNG"):
     """FRONT has one pedestrian. SIDE_LEFT shows the frames upside down, and is unlabelled."""
-    box = _field(1, 20.0) + _field(2, 30.0) + _field(4, 16.0) + _field(5, 8.0)
-    labels = _field(8, _field(1, 1) + _field(2, _field(1, box) + _field(3, 2) + _field(4, b"a")))
+    box = field(1, 20.0) + field(2, 30.0) + field(4, 16.0) + field(5, 8.0)
+    labels = field(8, field(1, 1) + field(2, field(1, box) + field(3, 2) + field(4, b"a")))
     records = [
-        _field(2, stamp_ns // 1000)
-        + _field(4, _field(1, 4) + _field(2, encoded(image[::-1], kind)))
-        + _field(4, _field(1, 1) + _field(2, encoded(image, kind)))
+        field(2, stamp_ns // 1000)
+        + field(4, field(1, 4) + field(2, encoded(image[::-1], kind)))
+        + field(4, field(1, 1) + field(2, encoded(image, kind)))
         + labels
         for image, stamp_ns in zip(images, stamps(len(images)), strict=True)
     ]
@@ -184,3 +186,32 @@ def write_preper(folder, images):
     for image, stamp_ns in zip(images, stamps(len(images)), strict=True):
         (sequence / f"{stamp_ns}.png").write_bytes(encoded(image))
     return folder
+
+
+def packets(images, encoder="libx264", b_frames=0):
+    """Annex B, in decoding order, with a keyframe every five frames."""
+    codec = av.CodecContext.create(encoder, "w")
+    (codec.height, codec.width), codec.time_base = images[0].shape[:2], Fraction(1, 10)
+    settings = f"bframes={b_frames}:b-adapt=0:keyint=5:scenecut=0:open-gop=0:repeat-headers=1"
+    codec.pix_fmt, codec.thread_count = "yuv420p", 1
+    codec.options = {
+        "x264-params": settings,
+        "x265-params": f"{settings}:log-level=none:pools=none",
+    }
+    frames = [av.VideoFrame.from_ndarray(image, "rgb24") for image in images]
+    return [bytes(each) for frame in (*frames, None) for each in codec.encode(frame)]
+
+
+def numbered(count, size=(96, 64)):
+    """Red on the left, and on the right a grey whose level is the frame's number."""
+    images = np.zeros((count, *size[::-1], 3), np.uint8)
+    images[:, :, : size[0] // 2, 0] = 200
+    images[:, :, size[0] // 2 :] = 20 + 8 * np.arange(count)[:, None, None, None]
+    return list(images)
+
+
+def number_of(image):
+    if image is None:
+        return None
+    assert image[0, 0, 0] > 150 > image[0, 0, 2]
+    return round((image[-8:, -8:].mean() - 20) / 8)

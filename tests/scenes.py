@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from metatoken_node.camera.regions import Framing
+from metatoken_node.camera.regions import REGION_BANDS, Framing
 from metatoken_node.cli.main import main
 from metatoken_node.types import Box, Observation, Pedestrian, Reason, Score, Thresholds
 
@@ -31,7 +31,7 @@ def observation(*scores, fingerprint=None):
         fingerprint=_random.integers(0, 256, 500, np.uint8) if fingerprint is None else fingerprint,
         horizon=0.5,
         size=(640, 480),
-        thresholds={"far": THRESHOLDS, "close": THRESHOLDS},
+        thresholds=dict.fromkeys(REGION_BANDS, THRESHOLDS),
     )
 
 

@@ -7,9 +7,9 @@ import pytest
 from scenes import noisy
 
 from metatoken_node import State
-from metatoken_node.camera.labels import holds
 from metatoken_node.camera.mosaic import resized
 from metatoken_node.camera.overlap import iou
+from metatoken_node.camera.shapes import holds
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.images import read_image
 from metatoken_node.training.cut_outs import cut_outs
@@ -44,7 +44,7 @@ def pasted(image, cut_out, box):
 
 
 def states_at(box, result):
-    return {each.state for each in result.verdicts if holds(each.region.box, box)}
+    return {each.state for each in result.verdicts if holds(each.region, box)}
 
 
 def test_the_close_pedestrian_who_leaves_by_the_dark_edge_is_never_clear(data, detector_for):

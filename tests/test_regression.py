@@ -31,7 +31,7 @@ def test_a_clip_gives_the_stored_verdicts(streets):
         ):
             assert (ours["name"], ours["box"]) == (theirs["name"], theirs["box"])
             assert ours["p_pedestrian"] == pytest.approx(theirs["p_pedestrian"], abs=TOLERANCE)
-            bounds = vars(result.thresholds[verdict.region.band]).values()
+            bounds = vars(result.thresholds[verdict.region.name]).values()
             if all(abs((theirs["p_pedestrian"] or -1) - each) > TOLERANCE for each in bounds):
                 assert (ours["state"], ours["reason"]) == (theirs["state"], theirs["reason"])
         for person in (each for each in then["pedestrians"] if each["score"] > 0.3):

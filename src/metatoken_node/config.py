@@ -9,28 +9,18 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Discriminator,
     Field,
     StringConstraints,
-    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.region_config import OwnRegions, RegionChoice, names_in
 from metatoken_node.system.documents import Document, read_yaml, validated
+from metatoken_node.system.fields import AnyCase, Name, Number, Share
 from metatoken_node.types import SOURCES, SourceName, Thresholds
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    return value
-
-
-def _lower_case(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
@@ -38,18 +28,14 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
     return (info.context / path.expanduser()).absolute() if info.context else path.expanduser()
 
 
-_Number = BeforeValidator(_not_boolean)
-_AnyCase = BeforeValidator(_lower_case)
 _UserPath = Annotated[Path, AfterValidator(_beside_file)]
-_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 _Topic = Annotated[str, StringConstraints(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")]
 LOWEST_HORIZON = 0.85
 """Any lower in the frame, and the close regions would have no rows left."""
-Horizon = Annotated[float, Field(gt=0, le=LOWEST_HORIZON), _Number]
-FrameRate = Annotated[float, Field(ge=0.001, le=1000), _Number]
-Pitch = Annotated[float, Field(ge=-45, le=45), _Number]
-Height = Annotated[float, Field(gt=0, le=10), _Number]
-_Share = Annotated[float, Field(ge=0, le=1), _Number]
+Horizon = Annotated[float, Field(gt=0, le=LOWEST_HORIZON), Number]
+FrameRate = Annotated[float, Field(ge=0.001, le=1000), Number]
+Pitch = Annotated[float, Field(ge=-45, le=45), Number]
+Height = Annotated[float, Field(gt=0, le=10), Number]
 Provider = Literal["cpu", "cuda", "tensorrt"]
 Precision = Literal["int8", "fp16", "fp32"]
 Decoding = Literal["greedy", "nucleus", "beam"]
@@ -64,34 +50,15 @@ _Class = Annotated[
 ]
 _Classes = Annotated[tuple[_Class, ...], Field(min_length=1), _OneOrMany]
 _Size = Annotated[
-    tuple[Annotated[int, Field(ge=1, le=65536), _Number], ...],
+    tuple[Annotated[int, Field(ge=1, le=65536), Number], ...],
     Field(min_length=2, max_length=2),
     BeforeValidator(lambda value: value.lower().split("x") if isinstance(value, str) else value),
 ]
 _Sources = Annotated[
-    tuple[Annotated[SourceName, _AnyCase], ...],
+    tuple[Annotated[SourceName, AnyCase], ...],
     Field(min_length=1),
     _OneOrMany,
     AfterValidator(lambda names: tuple(sorted(set(names)))),
-]
-
-
-def _ordered(edges: tuple[float, ...]) -> tuple[float, ...]:
-    if len(edges) != 4 or edges[0] >= edges[2] or edges[1] >= edges[3]:
-        raise ValueError("should be left, top, right, bottom")
-    return edges
-
-
-def _region_form(value: Any) -> str:
-    return "own" if isinstance(value, Mapping) else "named"
-
-
-MOST_REGIONS = 64
-_Edges = Annotated[tuple[_Share, ...], AfterValidator(_ordered)]
-RegionChoice = Annotated[
-    Annotated[Literal["quadrants", "grid"], _AnyCase, Tag("named")]
-    | Annotated[dict[_Name, _Edges], Field(min_length=1, max_length=MOST_REGIONS), Tag("own")],
-    Discriminator(_region_form),
 ]
 
 
@@ -109,19 +76,25 @@ class CameraConfig(Document):
     height_m: Height | None = Field(None, description="The camera's height above the road.")
     calibration: _UserPath | None = Field(
         None,
-        description="A ROS `camera_info` YAML, KITTI or Waymo file, used in place of `CameraInfo`.",
+        description="A file of ROS, OpenCV, Kalibr, KITTI or Waymo, in place of `CameraInfo`.",
+    )
+    hfov_deg: Annotated[float, Field(ge=5, le=179), Number] | None = Field(
+        None, description="The horizontal field of view, which stands in for a calibration."
     )
     rectified: bool = Field(False, description="The images have had lens distortion removed.")
     upside_down: bool = Field(False, description="The camera is mounted upside down.")
-    bonnet: Annotated[float, Field(ge=0.3, le=1), _Number] = Field(
+    bonnet: Annotated[float, Field(ge=0.3, le=1), Number] = Field(
         1.0,
         description="The row where the bonnet starts, measured like `horizon`. "
         "Nothing below it is watched.",
     )
     regions: RegionChoice = Field(
         "quadrants",
-        description="`quadrants`, the paper's `grid` of 15, or up to 64 names, each with left, "
-        "top, right and bottom as fractions of the upright picture.",
+        description="`quadrants`, the paper's `grid` of 15, or up to 64 names, each with a "
+        "[rectangle, polygon or corridor](replay.md#other-regions).",
+    )
+    extra_regions: OwnRegions | None = Field(
+        None, description="Further regions of your own, beside those of `regions`."
     )
     bundle: _UserPath | None = Field(
         None, description="A calibration bundle; by default the one that ships for the preset."
@@ -129,7 +102,8 @@ class CameraConfig(Document):
     topic: _Topic | None = Field(None, description="The image topic; by default `NAME/image_raw`.")
     compressed: bool | None = Field(
         None,
-        description="The topic carries `CompressedImage`; by default, if it ends in `/compressed`.",
+        description="The topic is expected to carry `CompressedImage`; by default, if it ends in "
+        "`/compressed`. The detector changes to its publisher's type.",
     )
     info_topic: _Topic | None = Field(
         None, description="The `CameraInfo` topic; by default `camera_info` beside the images."
@@ -137,7 +111,7 @@ class CameraConfig(Document):
     odometry_topic: _Topic | None = Field(
         None, description="A `nav_msgs/Odometry` topic that gives the vehicle's speed and yaw rate."
     )
-    reliability: Annotated[Literal["best_effort", "reliable"], _AnyCase] = Field(
+    reliability: Annotated[Literal["best_effort", "reliable"], AnyCase] = Field(
         "best_effort", description="The subscriber's QoS. `best_effort` hears any publisher."
     )
     primary_topic: _Topic | None = Field(
@@ -146,25 +120,35 @@ class CameraConfig(Document):
     primary_classes: _Classes | None = Field(
         None, description="Its names or numbers for a pedestrian; by default the usual ones."
     )
-    primary_threshold: _Share = Field(0.25, description="Its boxes count from this score.")
+    primary_threshold: Share = Field(0.25, description="Its boxes count from this score.")
     primary_size: _Size | None = Field(
         None, description="The width and height that its boxes refer to; by default the image's."
+    )
+    pedestrian_labels: _Classes | None = Field(
+        None,
+        description="The categories in COCO labels that are pedestrians; by default the usual.",
     )
     rois_topic: _Topic | None = Field(
         None, description="Where to publish pedestrians for Autoware's `rois` inputs, if at all."
     )
+
+    @model_validator(mode="after")
+    def _named_once(self) -> "CameraConfig":
+        if twice := sorted({*names_in(self.regions)} & {*(self.extra_regions or ())}):
+            raise ValueError(f"extra_regions: {twice[0]} is one of regions already")
+        return self
 
     def __hash__(self) -> int:
         return hash(repr(self))  # pydantic's own cannot take a mapping of regions.
 
     def finds_horizon(self, lens: object = None) -> bool:
         """Whether these settings give a horizon, given the camera's own calibration or none."""
-        is_calibrated = bool(lens or self.calibration)
+        is_calibrated = bool(lens or self.calibration or self.hfov_deg)
         return self.horizon is not None or (is_calibrated and self.pitch_deg is not None)
 
 
 class ModelConfig(Document):
-    preset: Annotated[str, _AnyCase] = Field("smolvlm-256m", description="A preset in `models/`.")
+    preset: Annotated[str, AnyCase] = Field("smolvlm-256m", description="A preset in `models/`.")
     preset_file: _UserPath | None = Field(None, description="A preset of your own, in its place.")
     gguf: _UserPath | None = Field(
         None, description="A LLaVA-style GGUF model of your own, for the preset's template."
@@ -178,17 +162,17 @@ class ModelConfig(Document):
     prepared_only: bool = Field(
         False, description="Fail, rather than download or compile what `metatoken prepare` has not."
     )
-    provider: Annotated[Literal["auto", Provider], _AnyCase] = Field(
+    provider: Annotated[Literal["auto", Provider], AnyCase] = Field(
         "auto", description="Where both sources run. `auto` takes the fastest that loads."
     )
-    precision: Annotated[Literal["auto", Precision], _AnyCase] = Field(
+    precision: Annotated[Literal["auto", Precision], AnyCase] = Field(
         "auto",
         description="Of DETR and the vision encoder. `auto` is int8 on a CPU, and fp16 on a GPU.",
     )
-    threads: Annotated[int, Field(ge=1, le=256), _Number] | None = Field(
+    threads: Annotated[int, Field(ge=1, le=256), Number] | None = Field(
         None, description="Threads for inference; by default one a core, up to 8."
     )
-    layout: Annotated[Literal["mosaic", "tiles"], _AnyCase] = Field(
+    layout: Annotated[Literal["mosaic", "tiles"], AnyCase] = Field(
         "mosaic", description="`tiles` gives each region a whole tile, in four times the time."
     )
     merge_patches: bool = Field(
@@ -201,7 +185,7 @@ class ModelConfig(Document):
         max_length=400,
         description="The yes/no question asked of each region.",
     )
-    attention_layers: tuple[Annotated[int, Field(ge=0), _Number], ...] = Field(
+    attention_layers: tuple[Annotated[int, Field(ge=0), Number], ...] = Field(
         (19, 21, 22),
         min_length=1,
         description="Decoder layers, from 0, whose attention and hidden states are exported.",
@@ -224,7 +208,7 @@ class ModelConfig(Document):
 
 
 class BoxesConfig(Document):
-    preset: Annotated[str, _AnyCase] = Field(
+    preset: Annotated[str, AnyCase] = Field(
         "detr-resnet-50", description="The conventional detector: a preset in `models/boxes/`."
     )
     preset_file: _UserPath | None = Field(None, description="A preset of your own, in its place.")
@@ -239,7 +223,7 @@ class ScheduleConfig(Document):
         description="How often the language model looks, beside the box source. It looks up to "
         "twice as often at a doubtful region, and in ROS whenever there is time.",
     )
-    vlm_deadline_s: Annotated[float, Field(ge=0, le=60), _Number] | None = Field(
+    vlm_deadline_s: Annotated[float, Field(ge=0, le=60), Number] | None = Field(
         None,
         description="How long after its frame a look counts; by default "
         f"{_USUAL_DEADLINE_S:g} s, or `filter.deadline_s` if that is longer.",
@@ -249,29 +233,29 @@ class ScheduleConfig(Document):
 class FilterConfig(Document):
     thv2: bool = Field(True, description="Hold a pedestrian whom the two previous votes saw.")
     plausibility: bool = Field(True, description="Confirm a weak yes against the previous frames.")
-    vote_lifetime_s: Annotated[float, Field(gt=0, le=60), _Number] = Field(
+    vote_lifetime_s: Annotated[float, Field(gt=0, le=60), Number] = Field(
         3.0, description="Votes older than this no longer count."
     )
-    top_speed_mps: Annotated[float, Field(ge=0, le=100), _Number] = Field(
+    top_speed_mps: Annotated[float, Field(ge=0, le=100), Number] = Field(
         20.0,
         description="The vehicle's speed, for plausibility and tracks, when no odometry gives it.",
     )
-    frozen_after_s: Annotated[float, Field(ge=0, le=10), _Number] = Field(
+    frozen_after_s: Annotated[float, Field(ge=0, le=10), Number] = Field(
         0.2, description="A picture repeated for this long is a stuck camera."
     )
-    deadline_s: Annotated[float, Field(gt=0, le=60), _Number] = Field(
+    deadline_s: Annotated[float, Field(gt=0, le=60), Number] = Field(
         _USUAL_DEADLINE_S,
         description="In ROS, how long after capture a verdict holds. Then all is unknown.",
     )
-    far_clear_below: _Share | None = Field(
+    far_clear_below: Share | None = Field(
         None, description="Overrides the bundle's limit for `clear` in far regions."
     )
-    far_yes_from: _Share | None = Field(
+    far_yes_from: Share | None = Field(
         None, description="Overrides the probability from which a far region votes yes."
     )
-    close_clear_below: _Share | None = Field(None, description="Likewise in close regions.")
-    close_yes_from: _Share | None = Field(None, description="Likewise in close regions.")
-    strong_from: _Share | None = Field(
+    close_clear_below: Share | None = Field(None, description="Likewise in close regions.")
+    close_yes_from: Share | None = Field(None, description="Likewise in close regions.")
+    strong_from: Share | None = Field(
         None, description="Overrides the probability from which a yes needs no confirmation."
     )
 
@@ -302,7 +286,7 @@ class WatchConfig(Document):
 
 
 class DescribeConfig(Document):
-    decoding: Annotated[Decoding, _AnyCase] = Field("greedy", description="How the text is made.")
+    decoding: Annotated[Decoding, AnyCase] = Field("greedy", description="How the text is made.")
     correct: bool = Field(False, description="Also give the text without its doubted objects.")
     words: _UserPath | None = Field(
         None, description="A word list, such as CHAIR's, in place of `calibration/words.txt`."
@@ -315,7 +299,7 @@ class DescribeConfig(Document):
 
 class DetectorConfig(Document):
     autostart: bool = Field(True, description="Configure and activate without a lifecycle manager.")
-    inference_timeout_s: Annotated[float, Field(gt=0, le=600), _Number] = Field(
+    inference_timeout_s: Annotated[float, Field(gt=0, le=600), Number] = Field(
         30.0,
         description="If one frame takes this long, the language model is started again, or the "
         "detector exits to be respawned.",
@@ -327,11 +311,11 @@ class PlayerConfig(Document):
     topic: str | None = Field(
         None, description="Which image topic of a bag, or which Waymo camera, if there are several."
     )
-    camera: _Name | None = Field(
+    camera: Name | None = Field(
         None, description="The camera whose topics it is published on, if there are several."
     )
     lock_step: bool = Field(True, description="Wait for each frame's verdict before the next.")
-    rate: Annotated[float, Field(ge=0.01, le=100), _Number] = Field(
+    rate: Annotated[float, Field(ge=0.01, le=100), Number] = Field(
         1.0, description="Speed as a multiple of real time, when not in lock-step."
     )
     loop: bool = Field(False, description="Start again at the end.")
@@ -339,7 +323,7 @@ class PlayerConfig(Document):
 
 
 class Config(Document):
-    cameras: dict[_Name, CameraConfig] = Field({"front": CameraConfig()}, min_length=1)
+    cameras: dict[Name, CameraConfig] = Field({"front": CameraConfig()}, min_length=1)
     sources: _Sources | None = Field(
         None,
         description="`boxes`, the conventional detector, and `vlm`, the language model. By default "

@@ -54,7 +54,7 @@ class Detector:
         self.camera, self.fusion = self.pipeline.cameras[name], self.pipeline.fusions[name]
         self.camera.own_lens = lens
         self.filtering, self._clock = Filtering(self.config.filter), CallersClock()
-        self.observation = nothing_seen(self.camera.config.regions)
+        self.observation = nothing_seen(self.camera.config)
         """Of the last frame."""
 
     def detect(self, image: Pixels, stamp_ns: int, motion: Motion | None = None) -> FrameResult:

@@ -91,6 +91,20 @@ class Region:
     band: str
     """`far` or `close`: regions in one band share thresholds, and are reported together."""
     box: Box
+    """Around its outline, if it has one."""
+    outline: tuple[tuple[int, int], ...] = ()
+    """The corners of one that is no rectangle."""
+    upside_down: bool = False
+    """Whether feet are at the top of a box, which matters only with an outline."""
+
+    def turned(self, width_px: int, height_px: int) -> "Region":
+        """The same region once its image is turned upside down."""
+        outline = tuple((width_px - x, height_px - y) for x, y in self.outline)
+        box, upside_down = (
+            self.box.turned(width_px, height_px),
+            bool(outline) and not self.upside_down,
+        )
+        return Region(self.name, self.band, box, outline, upside_down)
 
 
 @dataclass(frozen=True)
@@ -214,7 +228,7 @@ class Observation:
     """A sparse sample of the frame's pixels, to tell a stuck camera by; empty if none."""
     horizon: float | None
     thresholds: Mapping[str, Thresholds]
-    """By band, from the bundle that gave the scores."""
+    """By the regions' names, from the bundle that gave the scores."""
     size: tuple[int, int] = (0, 0)
     """The frame's width and height in pixels."""
     people: tuple[Pedestrian, ...] = ()

@@ -9,7 +9,7 @@ from scenes import ROOT
 from metatoken_node import MetaTokenError
 from metatoken_node.camera.lens import Lens, frame_camera, ground_curve, horizon_curve
 from metatoken_node.config import CameraConfig
-from metatoken_node.recordings.camera_files import read_camera_info
+from metatoken_node.recordings.camera_files import read_camera_file
 from metatoken_node.types import Box
 
 K = (800.0, 0, 640, 0, 800, 340, 0, 0, 1)
@@ -95,7 +95,7 @@ def test_a_nan_in_a_calibration_is_refused():
 
 
 def test_the_example_calibration_reads():
-    assert read_camera_info(ROOT / "calibration" / "example_camera.yaml").window == (
+    assert read_camera_file(ROOT / "calibration" / "example_camera.yaml").window == (
         0,
         0,
         1280,
@@ -112,5 +112,5 @@ def test_the_example_calibration_reads():
     ],
 )
 def test_real_calibration_files_give_their_values(data, name, fx, cy):
-    lens = read_camera_info(data / "formats" / "camera_info" / f"{name}.yaml")
+    lens = read_camera_file(data / "formats" / "camera_info" / f"{name}.yaml")
     assert (lens.intrinsics[0], lens.intrinsics[5]) == pytest.approx((fx, cy), abs=0.01)

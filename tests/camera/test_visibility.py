@@ -4,7 +4,7 @@ from scenes import LEVEL, noisy
 
 from metatoken_node.camera.dirt import Dirt
 from metatoken_node.camera.visibility import Grid, is_blank, reach_into
-from metatoken_node.types import Box
+from metatoken_node.types import Box, Region
 
 GRID = Grid(LEVEL.crop(640, 480))
 
@@ -14,7 +14,7 @@ def blinded(*cells):
     logits[cells] = 5
     places, means = GRID.places(logits)
     found = places[means > 4]
-    return [each.name for each in GRID.crop.quadrants if reach_into(each.box, found).any()]
+    return [each.name for each in GRID.crop.quadrants if reach_into(each, found).any()]
 
 
 def test_a_speck_that_could_hide_someone_far_away_hides_nobody_near():
@@ -28,7 +28,9 @@ def test_a_spoilt_line_hides_nobody():
 
 
 def test_a_region_smaller_than_a_person_is_blind_behind_one_hiding_place():
-    assert reach_into(Box(10, 10, 14, 14), np.array([[0, 0, 40, 80]])).tolist() == [True]
+    assert reach_into(
+        Region("", "far", Box(10, 10, 14, 14)), np.array([[0, 0, 40, 80]])
+    ).tolist() == [True]
 
 
 def test_an_outline_joins_overlapping_places_row_by_row():

@@ -60,5 +60,5 @@ def test_an_outline_is_a_little_wider_than_the_detectors_box():
 
 
 def test_an_empty_frame_has_finite_features():
-    features = candidates(("car", CAR, 0.9)).features(CROP.quadrants[0].box, 1000)
+    features = candidates(("car", CAR, 0.9)).features(CROP.quadrants[0], 1000)
     assert set(features.values()) == {-6, 0}

@@ -50,19 +50,21 @@ def test_an_old_look_neither_talks_the_boxes_down_nor_lets_what_it_found_be_clea
     random, [region, *_] = np.random.default_rng(0), LEVEL.quadrants(640, 480)
     for _ in range(300):
         both, boxes = (
-            Scored([Score(random.random(), "no")], {"far": Thresholds(*np.sort(random.random(3)))})
+            Scored(
+                [Score(random.random(), "no")], {"far_left": Thresholds(*np.sort(random.random(3)))}
+            )
             for _ in range(2)
         )
         [score], bounds = faded([region], both, boxes, random.random())
-        if boxes.scores[0].p_pedestrian >= boxes.thresholds["far"].yes:
-            assert score.p_pedestrian >= bounds["far"].yes
-        if both.scores[0].p_pedestrian >= both.thresholds["far"].yes:
-            assert score.p_pedestrian >= bounds["far"].clear
+        if boxes.scores[0].p_pedestrian >= boxes.thresholds["far_left"].yes:
+            assert score.p_pedestrian >= bounds["far_left"].yes
+        if both.scores[0].p_pedestrian >= both.thresholds["far_left"].yes:
+            assert score.p_pedestrian >= bounds["far_left"].clear
 
 
 @pytest.mark.parametrize(("say", "expected"), [(1, 0.2), (0.5, 0.1), (0, 1 / 21.25)])
 def test_a_look_fades_in_log_odds(say, expected):
-    bounds = {"far": Thresholds(0.3, 0.5, 0.9)}
+    bounds = {"far_left": Thresholds(0.3, 0.5, 0.9)}
     both, boxes = (Scored([Score(p, "no")], bounds) for p in (0.2, 1 / 21.25))
     [score], _ = faded(LEVEL.quadrants(640, 480)[:1], both, boxes, say)
     assert score.p_pedestrian == pytest.approx(expected)

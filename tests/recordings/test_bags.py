@@ -80,7 +80,9 @@ def test_several_image_topics_give_a_list_to_choose_from(tmp_path):
 
 
 def test_a_bag_without_images_says_what_it_has(tmp_path):
-    with pytest.raises(MetaTokenError, match="no image topic; it has /cam/camera_info"):
+    with pytest.raises(
+        MetaTokenError, match=r"that we read; it has /cam/camera_info \(sensor_msgs"
+    ):
         open_recording(write_bag(tmp_path, IMAGES, "mcap", topics=()))
 
 

@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 
 import cv2
@@ -98,13 +99,33 @@ def test_grey_keeps_its_brightness(encoding, samples):
         ("rgb8; jpeg compressed bgr8", RGB[..., ::-1]),
         ("rgb8; png compressed rgb8", RGB),
         ("bayer_rggb8; jpeg compressed bgr8", RGB[..., ::-1]),
+        ("rgb8; tiff compressed ", RGB),
+        ("rgba8; tiff compressed ", np.dstack([RGB, OPAQUE])),
+        ("bgr8; tiff compressed ", RGB[..., ::-1]),
+        ("rgb16; tiff compressed ", RGB.astype("<u2") * 16),
+        ("rgb16; png compressed bgr16", RGB[..., ::-1].astype("<u2") * 16),
         ("bayer_rggb8; png compressed ", bayer("rggb")),
         ("bayer_grbg8; png compressed mono8", bayer("grbg")),
     ],
 )
 def test_every_compressed_format_gives_the_right_colours(description, samples):
-    _, data = cv2.imencode(".jpg" if "jpeg" in description else ".png", samples)
+    _, data = cv2.imencode(f".{re.search('jpeg|png|tiff', description.lower())[0]}", samples)
     assert_right_colours(compressed_pixels(SimpleNamespace(format=description, data=bytes(data))))
+
+
+def test_a_bayer_image_that_was_made_grey_is_not_demosaiced_again():
+    grey = np.random.default_rng(0).integers(0, 256, (64, 96), np.uint8)
+    data = bytes(cv2.imencode(".jpg", grey)[1])
+    image = compressed_pixels(
+        SimpleNamespace(format="bayer_rggb8; jpeg compressed mono8", data=data)
+    )
+    assert not np.ptp(image, axis=2).any()
+
+
+def test_a_step_of_nought_is_taken_only_with_whole_unpadded_rows():
+    assert_right_colours(raw_pixels(SimpleNamespace(**vars(message("rgb8", RGB)) | {"step": 0})))
+    with pytest.raises(MetaTokenError, match="rows of 0"):
+        raw_pixels(SimpleNamespace(**vars(message("rgb8", RGB, padding=4)) | {"step": 0}))
 
 
 @pytest.mark.parametrize(

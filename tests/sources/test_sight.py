@@ -23,8 +23,7 @@ def blindness(request, models):
         cells = looked_at(models.boxes, view)[1].cells if request.param == "boxes" else None
         places = shipped_sight().hiding_places(view, cells)
         return [
-            bool(not view.shows(each) or reach_into(each.box, places).any())
-            for each in view.regions
+            bool(not view.shows(each) or reach_into(each, places).any()) for each in view.regions
         ]
 
     return judged

@@ -130,7 +130,8 @@ def _is_seen_well(boxes: Boxes, observation: Observation, result: FrameResult) -
     seen, unseen = list[Box](), list(observation.unseen)
     for each in result.verdicts:
         is_seen = each.score and not each.score.unseen and (has_boxes or each.state is State.CLEAR)
-        (seen if is_seen else unseen).append(each.region.box)
+        if not (is_seen and each.region.outline):  # Of its box, only a part was judged.
+            (seen if is_seen else unseen).append(each.region.box)
     is_watched = covered(boxes[:, None], _boxes(seen)).sum(axis=1) >= 0.5
     is_hidden = (covered(boxes[:, None], _boxes(unseen)) > 0).any(axis=1)
     clear = _boxes([each.region.box for each in result.verdicts if each.state is State.CLEAR])

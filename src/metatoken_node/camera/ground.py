@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metatoken_node.camera.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
+from metatoken_node.camera.labels import SMALLEST_HEIGHT
 from metatoken_node.camera.lens import Lens
 from metatoken_node.camera.ranging import ADULT_M, CHILD_M, Outline, distance
+from metatoken_node.camera.shapes import SMALLEST_SHARE
 from metatoken_node.config import CameraConfig
-from metatoken_node.types import Box, Mounting, Pedestrian, Position
+from metatoken_node.region_config import Corridor
+from metatoken_node.types import Box, Mounting, Numbers, Pedestrian, Position
 
 _CUT_WITHIN = 0.01
+_NEAREST_M, _STEPS = 0.05, 48
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,22 @@ class Ground:
         position = Position(*(found.likeliest_m * feet[:2]).tolist())
         return person._replace(position=position, range_m=(found.nearest_m, found.farthest_m))
 
+    def outline(self, corridor: Corridor) -> Numbers:
+        """Points round it, as fractions of the upright picture. They may lie a little outside."""
+        size, axes = self.lens.size, self.mounting.axes()
+        steps = np.geomspace(max(corridor.start_m, _NEAREST_M), corridor.length_m + 1e-3, _STEPS)
+        left, right = corridor.left_m + corridor.width_m / 2, corridor.left_m - corridor.width_m / 2
+        across = np.linspace(left, right, _STEPS)
+        ahead = np.r_[steps, np.full(_STEPS, steps[-1]), steps[::-1], np.full(_STEPS, steps[0])]
+        aside = np.r_[np.full(_STEPS, left), across, np.full(_STEPS, right), across[::-1]]
+        rays = np.c_[ahead, aside, np.full(4 * _STEPS, -self.mounting.height_m)] @ axes.T
+        # Past the field of view a distortion polynomial may turn round and re-enter the image.
+        rim = self.lens.rays(np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * size, self.rectified)
+        widest = np.hypot(*(rim[:, :2] / rim[:, 2:]).T).max()
+        rays[:, 2] = np.maximum(rays[:, 2], np.hypot(*rays[:, :2].T) / widest)
+        points = self.lens.project(rays, self.rectified)
+        return 1 - points if self.mounting.upside_down else points
+
     def clear_range_m(self, person_m: float, bonnet: float) -> tuple[float, float]:
         """Straight ahead, where someone this tall fills 5% of the frame's height, with a quarter of
         them above the bonnet. `clear` speaks of nobody else."""
@@ -76,10 +95,10 @@ class Ground:
 
 def why_no_distances(camera: CameraConfig, lens: Lens | None, size: tuple[int, ...]) -> str | None:
     """None if there are distances, or if the settings ask for none."""
-    if not (camera.height_m or camera.calibration):
+    if not (camera.height_m or camera.calibration or camera.hfov_deg):
         return None
     if not lens:
-        cause = "height_m is set, but the camera has no calibration"
+        cause = "height_m is set, but the camera has no calibration or hfov_deg"
     elif (own := lens.for_images(*size).size) != size:
         cause = "the frames are {}x{}, but the calibration is for {:g}x{:g}".format(*size, *own)
     elif not camera.height_m:

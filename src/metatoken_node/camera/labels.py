@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from metatoken_node.camera.shapes import holds, touches
 from metatoken_node.types import Box, Region
 
 SMALLEST_HEIGHT = 0.05
 """Of the frame's height. Smaller pedestrians are neither required nor false alarms."""
 NEAR_HEIGHT = 0.2
 """Of the frame's height. The region under a taller pedestrian's feet must never be clear."""
-SMALLEST_SHARE = 0.25
-"""Of a pedestrian's box, for a region to hold them."""
 
-PEDESTRIANS = frozenset({"pedestrian", "pedestrians", "person", "persons"})
+PEDESTRIANS = frozenset({"pedestrian", "pedestrians", "person", "persons", "human", "humans"})
 _CYCLISTS = {"cyclist", "bicyclist"}
 # Not single pedestrians: finding someone there is no false alarm, nor finding nobody a miss.
 _UNSCORED = {"motorcyclist", "rider", "people", "person_sitting", "dontcare", "ignore"}
@@ -42,19 +41,15 @@ class Label:
         return "pedestrian" if self.is_pedestrian else "cyclist" if self.is_cyclist else "ignore"
 
 
-def holds(region: Box, person: Box) -> bool:
-    return 0 < region.overlap(person) >= SMALLEST_SHARE * person.area
-
-
 def region_label(region: Region, labels: Sequence[Label], frame_height_px: int) -> bool | None:
     """True if the region holds a pedestrian, False if no box touches it, else None."""
-    touching = [label for label in labels if label.box.overlap(region.box) > 0]
+    touching = [label for label in labels if touches(region, label.box)]
     if not touching:
         return False
     holds_one = any(
         label.is_pedestrian
         and label.box.height >= SMALLEST_HEIGHT * frame_height_px
-        and holds(region.box, label.box)
+        and holds(region, label.box)
         for label in touching
     )
     return True if holds_one else None

@@ -1,6 +1,7 @@
 """A calibrated camera, and where its mounting puts the horizon."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -15,6 +16,11 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.types import Box, Mounting
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+_MODELS = {
+    r"none|radtan|radial_tangential|(inverse_|modified_)?brown_conrady": "plumb_bob",
+    r"equi|fisheye|kannala_brandt4?": "equidistant",
+}
+_WIDEST_PINHOLE_DEG = 120
 _UNTURNED = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 _EARTH_RADIUS_M = 6.371e6
 
@@ -33,6 +39,8 @@ class Lens:
     intrinsics: tuple[float, ...]
     rectification: tuple[float, ...]
     projection: tuple[float, ...]
+    is_relative: bool = False
+    """Its unit is the image's width, from the image's centre, so that it fits any image."""
 
     def __post_init__(self) -> None:
         numbers = (*self.distortion, *self.intrinsics, *self.rectification, *self.projection)
@@ -41,6 +49,43 @@ class Lens:
         sides = (self.window.width, self.window.height) if self.window else ()
         if min(self.intrinsics[0], self.intrinsics[4], *sides) <= 0:
             raise MetaTokenError("the camera calibration has no focal length or no image size")
+
+    @classmethod
+    def read(
+        cls,
+        window: Box | None,
+        model: str,
+        distortion: Sequence[float],
+        intrinsics: Sequence[float],
+        rectification: Sequence[float] = (),
+        projection: Sequence[float] = (),
+    ) -> "Lens":
+        """As drivers and tools fill it in: with other names for a model, and zeros to spare."""
+        name = re.sub(r"\W+", "_", model.strip().lower())
+        model = next((own for forms, own in _MODELS.items() if re.fullmatch(forms, name)), name)
+        if model == "equidistant" and not any(distortion[4:]):
+            distortion = distortion[:4]
+        elif model == "plumb_bob" and len(distortion) > 5:
+            model = "rational_polynomial"
+        rows = (intrinsics[at : at + 3] for at in (0, 3, 6))
+        rectification = rectification if any(rectification) else _UNTURNED
+        projection = projection if any(projection) else [x for row in rows for x in (*row, 0)]
+        if (sizes := tuple(map(len, (intrinsics, rectification, projection)))) != (9, 9, 12):
+            raise MetaTokenError(
+                f"the camera, rectification and projection matrices hold {sizes} numbers, "
+                "not (9, 9, 12)"
+            )
+        camera, turn = tuple(intrinsics), tuple(rectification)
+        return cls(window, model, tuple(distortion), camera, turn, tuple(projection))
+
+    @classmethod
+    def of_view(cls, hfov_deg: float, rectified: bool) -> "Lens":
+        """Centred, with square pixels. Only a fisheye is wider than 120 degrees."""
+        half_rad = math.radians(hfov_deg) / 2
+        is_fisheye = hfov_deg > _WIDEST_PINHOLE_DEG and not rectified
+        focal = 0.5 / (half_rad if is_fisheye else math.tan(half_rad))
+        lens = replace(cls.pinhole(None, focal, focal, 0, 0, (0,) * 4), is_relative=True)
+        return replace(lens, model="equidistant") if is_fisheye else lens
 
     @classmethod
     def pinhole(
@@ -58,10 +103,16 @@ class Lens:
 
     def for_images(self, width_px: int, height_px: int) -> "Lens":
         """The same lens, in the pixels of images of this size. One that does not fit is kept."""
-        whole = Box(0, 0, width_px, height_px)
-        window = self.window or whole
+        window, half = self.window or Box(0, 0, width_px, height_px), height_px / width_px / 2
+        window = Box(-0.5, -half, 0.5, half) if self.is_relative else window
         if not math.isclose(width_px / height_px, window.width / window.height, rel_tol=0.02):
             return self
+        return replace(self, window=window, is_relative=False).stretched(width_px, height_px)
+
+    def stretched(self, width_px: float, height_px: float) -> "Lens":
+        """In the pixels of images of this size that show its window."""
+        whole = Box(0, 0, width_px, height_px)
+        window = self.window or whole
         x, y = width_px / window.width, height_px / window.height
         to_image = np.array([[x, 0, -x * window.left], [0, y, -y * window.top], [0, 0, 1]])
         intrinsics, projection = (
@@ -104,7 +155,7 @@ class Lens:
             matrix = np.array(self.projection, float).reshape(3, 4)[:, :3].copy()
             return matrix, np.zeros(4), np.array(self.rectification, float).reshape(3, 3)
         coefficients = np.array(self.distortion, float)
-        if self.model != "equidistant" and not coefficients.any():
+        if not coefficients.any():
             coefficients = np.zeros(4)
         elif len(coefficients) not in _COEFFICIENTS.get(self.model, ()):
             raise MetaTokenError(

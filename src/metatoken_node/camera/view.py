@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from metatoken_node.camera.mosaic import MOSAIC
 from metatoken_node.camera.regions import Crop, Framing, check_image
 from metatoken_node.camera.textures import textures
 from metatoken_node.camera.visibility import Grid, is_blank
-from metatoken_node.config import CameraConfig, RegionChoice
+from metatoken_node.config import CameraConfig
 from metatoken_node.types import Box, Floats, Motion, Pixels, Region
 
 _log = logging.getLogger(__name__)
@@ -25,7 +25,8 @@ class View:
     image: Pixels
     """Upright RGB, (height, width, 3). All that follows is in its pixels."""
     framing: Framing
-    choice: RegionChoice = "quadrants"
+    own_regions: tuple[Region, ...] = ()
+    """In place of the quadrants."""
     camera: str = ""
     stamp_ns: int = 0
     ground: Ground | None = None
@@ -39,10 +40,15 @@ class View:
     def crop(self) -> Crop:
         return self.framing.crop(self.image.shape[1], self.image.shape[0])
 
-    @cached_property
+    @property
     def regions(self) -> tuple[Region, ...]:
         """Those that get a verdict."""
-        return chosen_regions(self.choice, self.crop.quadrants, len(self.image))
+        return self.own_regions or self.crop.quadrants
+
+    @cached_property
+    def recorded_regions(self) -> tuple[Region, ...]:
+        turned = (each.turned(*self.crop.size) for each in self.regions)
+        return tuple(turned) if self.framing.upside_down else self.regions
 
     @cached_property
     def mosaic(self) -> Pixels:
@@ -106,9 +112,15 @@ class Camera:
             _log.warning("%s", why)
         self.no_distances = why
         upright = _turned(image) if config.upside_down else image
-        view = View(upright, framing, config.regions, self.name, stamp_ns, ground, motion)
-        _ = view.regions
-        return view
+        regions = _regions(config, framing, size, ground)
+        return View(upright, framing, regions, self.name, stamp_ns, ground, motion)
+
+
+@lru_cache(maxsize=64)
+def _regions(
+    config: CameraConfig, framing: Framing, size: tuple[int, int], ground: Ground | None
+) -> tuple[Region, ...]:
+    return chosen_regions(config, framing.quadrants(*size), size[1], ground)
 
 
 def _turned(image: Pixels) -> Pixels:

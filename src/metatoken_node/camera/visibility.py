@@ -6,11 +6,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from metatoken_node.camera.labels import SMALLEST_SHARE
 from metatoken_node.camera.mosaic import resized
 from metatoken_node.camera.overlap import covered
 from metatoken_node.camera.regions import USUAL_HORIZONS, Crop
-from metatoken_node.types import Box, Boxes, Flags, Floats, Numbers, Pixels
+from metatoken_node.camera.shapes import SMALLEST_SHARE, share_of_people
+from metatoken_node.types import Box, Boxes, Flags, Floats, Numbers, Pixels, Region
 
 COLUMNS = 32
 DARK_LEVEL = 65
@@ -75,9 +75,11 @@ class Grid:
         return tuple(map(Box._make, np.column_stack(sides).round().astype(int).tolist()))
 
 
-def reach_into(region: Box, places: Boxes) -> Flags:
+def reach_into(region: Region, places: Boxes) -> Flags:
     """Where the region would hold a person who stood there, or lies mostly behind them."""
-    return (covered(places, region) >= SMALLEST_SHARE) | (covered(region, places) >= 0.5)
+    return (share_of_people(places, region) >= SMALLEST_SHARE) | (
+        covered(region.box, places) >= 0.5
+    )
 
 
 def is_blank(image: Pixels) -> bool:

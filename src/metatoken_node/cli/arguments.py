@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
             sub.add_argument(option, **_OPTIONS[option])  # type: ignore[arg-type]
         return sub
 
-    camera = "--camera", "--horizon", "--topic", "--fps"
+    camera = "--camera", "--horizon", "--hfov", "--topic", "--fps", "--pedestrian"
     recording, span = ("input", *camera), ("--start", "--end")
     summary = "Detect pedestrians in every frame of a recording."
     command("replay", summary, *recording, *span, "--live-rate", "--bundle", "--out", "--overwrite")
@@ -38,7 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_primary(command("audit", summary, *recording, *span, "--bundle", "--out", "--overwrite"))
 
     summary = "Index recordings, to search them later."
-    _add_index(command("index", summary, "--camera", "--horizon", "--topic", "--out"))
+    _add_index(command("index", summary, "--camera", "--horizon", "--hfov", "--topic", "--out"))
     _add_search(command("search", "Find events in an index.", "--overwrite"))
 
     summary = "Write a recording as a ROS 2 bag."
@@ -52,9 +52,29 @@ def build_parser() -> argparse.ArgumentParser:
         help="default: %(default)s, which Humble plays with no plugin",
     )
 
+    summary = "Find how the camera is mounted, and whether the bundle suits it."
+    survey = command(
+        "survey",
+        summary,
+        "input",
+        "--camera",
+        "--hfov",
+        "--topic",
+        "--fps",
+        "--bundle",
+        "--json",
+        "--overwrite",
+    )
+    survey.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="where the config and the picture go (default: survey-INPUT, or with --json nowhere)",
+    )
+
     summary = "Draw the horizon and the regions on a frame, without loading the model."
     preview = command(
-        "preview", summary, "input", "--camera", "--horizon", "--topic", "--overwrite"
+        "preview", summary, "input", "--camera", "--horizon", "--hfov", "--topic", "--overwrite"
     )
     preview.set_defaults(fps=1)
     preview.add_argument("--out", type=Path, default=Path("preview.png"), metavar="IMAGE")
@@ -318,6 +338,17 @@ _OPTIONS = {
         "type": float,
         "metavar": "FRACTION",
         "help": "the horizon's row as a fraction of the frame's height, from the top",
+    },
+    "--hfov": {
+        "type": float,
+        "metavar": "DEGREES",
+        "help": "the horizontal field of view, for distances without a calibration",
+    },
+    "--pedestrian": {
+        "type": lambda text: text.split(","),
+        "action": "extend",
+        "metavar": "A,B",
+        "help": "the categories in COCO labels that are pedestrians (default: the usual ones)",
     },
     "--bundle": {"type": Path, "metavar": "FILE", "help": "a bundle in place of the shipped one"},
     "--overwrite": {"action": "store_true", "help": "replace earlier results"},

@@ -15,6 +15,13 @@ from metatoken_node.outputs.destination import claimed
 from metatoken_node.recordings import Recording, Selection, open_recording
 from metatoken_node.types import State
 
+_CAMERA_OPTIONS = {
+    "horizon": "horizon",
+    "hfov_deg": "hfov",
+    "bundle": "bundle",
+    "pedestrian_labels": "pedestrian",
+}
+
 
 def load_config(arguments: Namespace) -> Config:
     return Config.load(arguments.config) if arguments.config else Config()
@@ -28,8 +35,8 @@ def describing_config(arguments: Namespace) -> Config:
 
 
 def chosen_camera(config: Config, arguments: Namespace) -> CameraConfig:
-    bundle = vars(arguments).get("bundle")
-    return config.camera(arguments.camera, horizon=arguments.horizon, bundle=bundle)
+    given = {key: vars(arguments).get(option) for key, option in _CAMERA_OPTIONS.items()}
+    return config.camera(arguments.camera, **given)
 
 
 def chosen_recording(arguments: Namespace, camera: CameraConfig) -> Recording:

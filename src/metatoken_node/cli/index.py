@@ -20,7 +20,11 @@ _log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     config, out = load_config(arguments), arguments.out.absolute()
-    given = {"horizon": arguments.horizon, "primary_topic": arguments.primary}
+    given = {
+        "horizon": arguments.horizon,
+        "hfov_deg": arguments.hfov,
+        "primary_topic": arguments.primary,
+    }
     camera = config.camera(arguments.camera, **given)
     config = config.with_camera(config.camera_name(arguments.camera), camera)
     if not (paths := walk(arguments.inputs, partial(_log.warning, "Left out: %s"))):

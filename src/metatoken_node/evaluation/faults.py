@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 from tqdm import tqdm
 
-from metatoken_node.camera.labels import holds
+from metatoken_node.camera.shapes import holds
 from metatoken_node.camera.view import View
 from metatoken_node.config import Config, WatchConfig
 from metatoken_node.detector import Detector
@@ -63,7 +63,7 @@ def _plain_pedestrians(drive: Drive, selection: Selection) -> Iterator[tuple[Vie
             if people and (numbers is None or number in numbers) and frame.image is not None:
                 view = drive.viewer.view(frame.image, frame.stamp_ns)
                 person = view.as_recorded(max(people, key=lambda box: box.height))
-                is_watched = any(holds(each.box, person) for each in view.regions)
+                is_watched = any(holds(each, person) for each in view.regions)
                 if is_watched and person.height >= _PLAIN_HEIGHT * len(view.image):
                     yield number, replace(view, camera="front"), person
 
@@ -76,7 +76,7 @@ def _outcome(detector: Detector, view: View, person: Box) -> str:
     """The worst over the regions that hold them, with no earlier frame to help."""
     observation = detector.pipeline.observe(view, has_time=True)
     result = Filtering(detector.config.filter).update(observation, view.stamp_ns)
-    own = [each for each in result.verdicts if holds(each.region.box, view.as_recorded(person))]
+    own = [each for each in result.verdicts if holds(each.region, view.as_recorded(person))]
     if any(each.state is State.CLEAR for each in own):
         return "clear"
     if any(each.state is State.PEDESTRIAN for each in own):

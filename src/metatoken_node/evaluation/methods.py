@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metatoken_node.camera.labels import SMALLEST_HEIGHT, holds, region_label
+from metatoken_node.camera.labels import SMALLEST_HEIGHT, region_label
+from metatoken_node.camera.shapes import holds
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation.figures import Outcomes
 from metatoken_node.evaluation.runs import Run, Seen
@@ -72,7 +73,7 @@ def votes(observation: Observation, config: FilterConfig) -> list[Decision]:
     for region, score in zip(observation.regions, observation.scores, strict=True):
         if isinstance(score, Score):
             bounds, p = (
-                config.thresholds(region.band, observation.thresholds[region.band]),
+                config.thresholds(region.band, observation.thresholds[region.name]),
                 score.p_pedestrian,
             )
             decisions.append(Decision(p >= bounds.yes, p < bounds.clear and not score.unseen, p))
@@ -120,7 +121,7 @@ def reference_outcomes(scored: ScoredRegions) -> Outcomes:
         held = (
             each
             for each in seen.reference or ()
-            if holds(region.box, each.box) and each.box.height >= least_px
+            if holds(region, each.box) and each.box.height >= least_px
         )
         return Decision(False, False, max((each.score for each in held), default=0))
 

@@ -9,7 +9,8 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from metatoken_node.camera.labels import NEAR_HEIGHT, SMALLEST_HEIGHT, Label, holds
+from metatoken_node.camera.labels import NEAR_HEIGHT, SMALLEST_HEIGHT, Label
+from metatoken_node.camera.shapes import holds
 from metatoken_node.config import FilterConfig
 from metatoken_node.evaluation.figures import Indices, Row, Table, estimates, share
 from metatoken_node.evaluation.regions import REFERENCE
@@ -82,7 +83,7 @@ def _fate(label: Label, seen: Seen, result: FrameResult) -> tuple[float, float, 
     box = label.box
     row = box.top if seen.observation.upside_down else min(box.bottom, seen.observation.size[1]) - 1
     feet = Box(box.left + box.width / 2, row, box.left + box.width / 2 + 1e-3, row + 1e-3)
-    held = [each.state for each in result.verdicts if holds(each.region.box, box)]
+    held = [each.state for each in result.verdicts if holds(each.region, box)]
     under = [each.state for each in result.verdicts if each.region.box.overlap(feet)]
     return (
         State.PEDESTRIAN in held,

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from tqdm import tqdm
 
+from metatoken_node.camera import cells
 from metatoken_node.camera.cells import nothing_seen
 from metatoken_node.camera.labels import NEAR_HEIGHT, Label
 from metatoken_node.camera.view import View
 from metatoken_node.camera.visibility import DARK_LEVEL
-from metatoken_node.config import Config, FilterConfig, WatchConfig
+from metatoken_node.config import CameraConfig, Config, FilterConfig, WatchConfig
 from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.evaluation.recipes import Recipe
@@ -105,14 +106,18 @@ class Runner:
     ) -> Seen:
         view, fusion = step.view, others.fresh
         if not view:
-            grid = (before[-1].grid if before else nothing_seen("grid")).voided(Reason.FAULT)
+            grid = (
+                before[-1].grid if before else nothing_seen(CameraConfig(regions="grid"))
+            ).voided(Reason.FAULT)
             return Seen(step.stamp_ns, step.labels, step.observation, grid, {})
         names = [
-            each for each in PARTS if each in fusion.bundle.trees and view.choice == "quadrants"
+            each
+            for each in PARTS
+            if each in fusion.bundle.trees and view.regions == view.crop.quadrants
         ]
         parts = others.observe(view)
         parts |= {name: fusion.observe(view, ["vlm"], name) for name in names}
-        grid = detector.fusion.observe(replace(view, choice="grid"))
+        grid = detector.fusion.observe(replace(view, own_regions=cells.grid(view.crop.quadrants)))
         seen = Seen(step.stamp_ns, step.labels, step.observation, grid, parts)
         if step.labels is None:
             return seen

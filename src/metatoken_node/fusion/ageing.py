@@ -18,10 +18,9 @@ _SUREST = 1e-12
 
 
 class Scored(NamedTuple):
-    """By one meta-model."""
-
     scores: Sequence[Score]
     thresholds: Mapping[str, Thresholds]
+    """By the regions' names."""
 
 
 def say_at(age_s: float | Numbers, half_life_s: float) -> Numbers:
@@ -31,17 +30,17 @@ def say_at(age_s: float | Numbers, half_life_s: float) -> Numbers:
 
 def faded(regions: Sequence[Region], with_look: Scored, without: Scored, say: float) -> Scored:
     thresholds = {
-        band: Thresholds(*_between(astuple(own), astuple(without.thresholds[band]), say).tolist())
-        for band, own in with_look.thresholds.items()
+        name: Thresholds(*_between(astuple(own), astuple(without.thresholds[name]), say).tolist())
+        for name, own in with_look.thresholds.items()
     }
     scores = []
     for region, seen, boxed in zip(regions, with_look.scores, without.scores, strict=True):
-        p, bounds = _between(seen.p_pedestrian, boxed.p_pedestrian, say), thresholds[region.band]
+        p, bounds = _between(seen.p_pedestrian, boxed.p_pedestrian, say), thresholds[region.name]
         # Someone may have stepped out since, so an old look cannot talk the boxes down.
-        if boxed.p_pedestrian >= without.thresholds[region.band].yes:
+        if boxed.p_pedestrian >= without.thresholds[region.name].yes:
             p = np.max([p, boxed.p_pedestrian, bounds.yes])
         # Nor is a region clear while a look that counts finds someone there.
-        if seen.p_pedestrian >= with_look.thresholds[region.band].yes:
+        if seen.p_pedestrian >= with_look.thresholds[region.name].yes:
             p = np.maximum(p, bounds.clear)
         scores.append(replace(seen, p_pedestrian=float(p), causes=_causes(seen, boxed, say)))
     return Scored(scores, thresholds)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from metatoken_node.camera.labels import holds
+from metatoken_node.camera.shapes import holds, touches
 from metatoken_node.fusion.tracks import Track, Tracks
 from metatoken_node.types import (
     ALOFT,
@@ -54,8 +54,8 @@ _TRUST = {
 def best_in(region: Region, tracks: Sequence[Track], observation: Observation) -> list[Track]:
     """The likely boxes that a region holds, or else the likeliest of those that touch it."""
     least = _TRUST[observation.box_source].reported_from
-    touching = [each for each in tracks if region.box.overlap(each.seen.box)]
-    held = [each for each in touching if holds(region.box, each.seen.box)]
+    touching = [each for each in tracks if touches(region, each.seen.box)]
+    held = [each for each in touching if holds(region, each.seen.box)]
     return [each for each in held if each.seen.score >= least] or touching[:1]
 
 
@@ -68,10 +68,8 @@ def is_nobody_walking(region: Region, observation: Observation) -> bool:
     least = _TRUST[observation.box_source].doubted_from
     others = (each for each in observation.objects if each.category in (OCCUPANT, ALOFT))
     return any(
-        each.score >= _LIKELY_SCORE and holds(region.box, each.box) for each in others
-    ) and not any(
-        each.score >= least and region.box.overlap(each.box) for each in observation.people
-    )
+        each.score >= _LIKELY_SCORE and holds(region, each.box) for each in others
+    ) and not any(each.score >= least and touches(region, each.box) for each in observation.people)
 
 
 def with_boxes(
@@ -126,7 +124,7 @@ def with_boxes(
 
 def _stands_alone(person: Pedestrian, regions: Sequence[Region]) -> bool:
     """Sure, or likely and outside every region, where there is no verdict to wait for."""
-    is_outside = not any(holds(each.box, person.box) for each in regions)
+    is_outside = not any(holds(each, person.box) for each in regions)
     return person.score >= (_LIKELY_SCORE if is_outside else SURE_SCORE)
 
 
@@ -147,6 +145,6 @@ def _footprint(box: Box, frame_height_px: int, upside_down: bool, trust: _Trust)
 
 
 def _unless_touched(verdict: Verdict, boxes: Sequence[Box]) -> Verdict:
-    if verdict.state is State.CLEAR and any(map(verdict.region.box.overlap, boxes)):
+    if verdict.state is State.CLEAR and any(touches(verdict.region, each) for each in boxes):
         return replace(verdict, state=State.UNKNOWN, reason=Reason.DOUBTFUL, changed_by="box")
     return verdict

@@ -35,8 +35,9 @@ class Filtering:
 
     def update(self, observation: Observation, stamp_ns: int) -> FrameResult:
         bounds = {
-            band: self._config.thresholds(band, each)
-            for band, each in observation.thresholds.items()
+            each.name: self._config.thresholds(each.band, observation.thresholds[each.name])
+            for each in observation.regions
+            if each.name in observation.thresholds
         }
         repeat = self._frozen.update(observation.fingerprint, stamp_ns, observation.motion)
         self._votes.expire(stamp_ns)
@@ -59,14 +60,14 @@ class Filtering:
             if isinstance(score, Reason):
                 verdicts.append(Verdict(region, State.UNKNOWN, score, None))
                 continue
-            if not score.p_pedestrian >= bounds[region.band].yes:
-                verdict = self._after_no(region, score, bounds[region.band], stamp_ns)
+            if not score.p_pedestrian >= bounds[region.name].yes:
+                verdict = self._after_no(region, score, bounds[region.name], stamp_ns)
             elif self._config.plausibility and is_nobody_walking(region, observation):
                 verdict = _unconfirmed(region, score)
             else:
                 yes.add(region.name)
                 is_plausible = self._is_plausible(region, observation, tracks)
-                verdict = self._after_yes(region, score, bounds[region.band], is_plausible)
+                verdict = self._after_yes(region, score, bounds[region.name], is_plausible)
             if score.unseen and verdict.state is not State.PEDESTRIAN:
                 verdict = Verdict(region, State.UNKNOWN, score.unseen, None)
             verdicts.append(verdict)

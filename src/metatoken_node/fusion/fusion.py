@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from metatoken_node.camera.frozen import fingerprint
-from metatoken_node.camera.labels import holds
 from metatoken_node.camera.regions import Crop
+from metatoken_node.camera.shapes import holds
 from metatoken_node.camera.view import View
 from metatoken_node.camera.visibility import reach_into
 from metatoken_node.fusion import findings
@@ -31,6 +31,7 @@ from metatoken_node.types import (
     Boxes,
     Observation,
     Reason,
+    Region,
     Score,
     Sighting,
     SourceName,
@@ -93,7 +94,7 @@ class Fusion:
             self._remember(view, places)
         hidden_then = self._hidden_from(look) if look and age_ns else places
         observation = Observation(
-            tuple(replace(each, box=view.as_recorded(each.box)) for each in view.regions),
+            view.recorded_regions,
             (lack,) * len(view.regions),
             fingerprint(view.image, view.crop.quadrants),
             view.framing.horizon,
@@ -123,7 +124,7 @@ class Fusion:
             observation = joined(replace(observation, box_source="boxes", objects=others))
         missing = lack if len(reading.sources) < len(wanted) else None
         lacks = [
-            missing or (Reason.STALE if reach_into(each.box, hidden_then).any() else None)
+            missing or (Reason.STALE if reach_into(each, hidden_then).any() else None)
             for each in view.regions
         ]
         seen = _as_seen(scores, view, places, reading, observation, lacks)
@@ -142,31 +143,43 @@ class Fusion:
     def _new_sightings(self, look: Evidence, hidden: Boxes) -> tuple[Sighting, ...]:
         """Each look's are given once."""
         sightings, self._sighted = () if look is self._sighted else look.sightings, look
-        if sightings and any(reach_into(each.box, hidden).any() for each in look.crop.quadrants):
+        if sightings and any(reach_into(each, hidden).any() for each in look.crop.quadrants):
             return tuple(
                 Sighting(each.thing, None, each.reason or Reason.BLIND) for each in sightings
             )
         return sightings
 
     def _aged_scores(self, view: View, reading: Reading, age_ns: int, part: str | None) -> Scored:
-        kind = REGIONS if view.regions == view.crop.quadrants else CELLS
-        rows = [reading.features(region, kind) for region in view.regions]
-        scored = self._scores(rows, part or meta_model_name(kind, reading.sources))
+        quadrants = view.crop.quadrants
+        if view.regions[: len(quadrants)] != quadrants:
+            return self._of_kind(view.regions, CELLS, reading, age_ns, part)
+        scored = self._of_kind(quadrants, REGIONS, reading, age_ns, part)
+        if not (extra := view.regions[len(quadrants) :]):
+            return scored
+        more = self._of_kind(extra, CELLS, reading, age_ns, None)
+        return Scored([*scored.scores, *more.scores], {**scored.thresholds, **more.thresholds})
+
+    def _of_kind(
+        self, regions: Sequence[Region], kind: str, reading: Reading, age_ns: int, part: str | None
+    ) -> Scored:
+        rows = [reading.features(region, kind) for region in regions]
+        scored = self._scores(regions, rows, part or meta_model_name(kind, reading.sources))
         if not (age_ns and reading.sources == SOURCES):
             return scored
         say = float(say_at(age_ns / 1e9, self.bundle.manifest.look_half_life_s))
         return faded(
-            view.regions, scored, self._scores(rows, meta_model_name(kind, ["boxes"])), say
+            regions, scored, self._scores(regions, rows, meta_model_name(kind, ["boxes"])), say
         )
 
-    def _scores(self, rows: Sequence[Features], name: str) -> Scored:
+    def _scores(self, regions: Sequence[Region], rows: Sequence[Features], name: str) -> Scored:
         meta_model, manifest = self.bundle.meta_models[name], self.bundle.manifest
         answers: list[Answer | None] = [None] * len(rows)
         if "yes_margin" in rows[0]:
             answers = ["yes" if row["yes_margin"] > manifest.answer_prior else "no" for row in rows]
         chances = meta_model.probabilities(rows).tolist()
         scores = list(map(Score, chances, answers, meta_model.causes(rows)))
-        return Scored(scores, manifest.fits[name].thresholds)
+        by_band = manifest.fits[name].thresholds
+        return Scored(scores, {each.name: by_band[each.band] for each in regions})
 
 
 def _hiding_places(view: View, evidence: Iterable[Evidence]) -> Boxes:
@@ -194,8 +207,8 @@ def _as_seen(
     each_region = zip(view.regions, observation.regions, scores, lacks, strict=True)
     for region, recorded, score, lack in each_region:
         unseen, can_alarm = lack, True
-        if not view.shows(region) or reach_into(region.box, hiding_places).any():
-            unseen, can_alarm = Reason.BLIND, any(holds(recorded.box, each.box) for each in certain)
+        if not view.shows(region) or reach_into(region, hiding_places).any():
+            unseen, can_alarm = Reason.BLIND, any(holds(recorded, each.box) for each in certain)
         elif reading.is_refused(region):
             unseen, can_alarm, score = Reason.REFUSED, has_boxes, replace(score, answer=None)
         if can_alarm and not math.isnan(score.p_pedestrian):

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit
 
-from metatoken_node.camera.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
+from metatoken_node.camera.labels import SMALLEST_HEIGHT
 from metatoken_node.camera.overlap import centres, covered, iou, sides
 from metatoken_node.camera.regions import USUAL_HORIZONS, Crop
+from metatoken_node.camera.shapes import SMALLEST_SHARE, share_of_people
 from metatoken_node.sources.evidence import Objects
-from metatoken_node.types import PERSON, Box, Boxes, Flags, Numbers
+from metatoken_node.types import PERSON, Boxes, Flags, Numbers, Region
 
 PERSON_FEATURES = tuple(
     f"person_{each}"
@@ -73,10 +74,10 @@ class Candidates:
         """That each box fits a pedestrian, given the slope and intercept that calibrate it."""
         return np.asarray(expit(scaling[0] * self.logits + scaling[1]))
 
-    def features(self, region: Box, frame_height_px: int) -> dict[str, float]:
+    def features(self, region: Region, frame_height_px: int) -> dict[str, float]:
         """`PERSON_FEATURES`. A size is the longer side, for the sake of someone who lies."""
         logits, sizes_px = self.logits, sides(self.boxes).max(axis=1, initial=0)
-        held = covered(self.boxes, region) / SMALLEST_SHARE
+        held = share_of_people(self.boxes, region) / SMALLEST_SHARE
         tall = sizes_px / frame_height_px / SMALLEST_HEIGHT
         stretched = self.boxes + np.outer(sizes_px, (0, 0, 0, 0.15))
 
@@ -85,7 +86,7 @@ class Candidates:
 
         values = (
             best(held > 0),
-            best(covered(stretched, region) > 0),
+            best(share_of_people(stretched, region) > 0),
             best((held > 0.5) & (tall > 0.6)),
             best((held > 0.8) & (tall > 0.8)),
             best((held > 0.8) & (tall > 0.8), rank=2),

@@ -96,7 +96,7 @@ class Reading:
             reply = self.replies[index].features
             row |= {"yes_margin": reply["yes_margin"]} if kind == CELLS else reply
         if self.patches and self.patch_box_logits is not None:
-            row |= self.patches.features(region.box, self.patch_box_logits, height_px)
+            row |= self.patches.features(region, self.patch_box_logits, height_px)
         if self.candidates:
-            row |= self.candidates.features(region.box, height_px)
+            row |= self.candidates.features(region, height_px)
         return row

@@ -30,7 +30,7 @@ class Turns:
         self._doubtful = set()
         for region, score in zip(observation.regions, observation.scores, strict=True):
             if isinstance(score, Score):
-                bounds = observation.thresholds[region.band]
+                bounds = observation.thresholds[region.name]
                 if bounds.clear <= score.p_pedestrian < bounds.yes or score.unseen is Reason.STALE:
                     self._doubtful.add(region.name)
         if (look_ns := stamp_ns - observation.answer_age_ns) != self._look_ns:

@@ -1,5 +1,6 @@
 """Message types without ROS, from `rosbags`."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,8 @@ from rosbags.typesys.store import Typestore
 from metatoken_node.shipped import MESSAGES
 
 OBSERVATION = "metatoken_msgs/msg/Observation"
-_FIRST_OBSERVATION = f"{OBSERVATION}1"
+# Recordings of earlier builds end before these lines of its definition.
+_EARLIER = {f"{OBSERVATION}2": "uint32[] corner_counts", f"{OBSERVATION}1": "# Since format 2"}
 # The fields of vision_msgs 4.
 _VISION = {
     "Detection2DArray": "std_msgs/Header header, Detection2D[] detections",
@@ -24,28 +26,50 @@ _VISION = {
     "Pose2D": "Point2D position, float64 theta",
     "Point2D": "float64 x, float64 y",
 }
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+_STAMPED = "builtin_interfaces/Time timestamp, string frame_id"
+_CAMERAS = {
+    FFMPEG_PACKET: "std_msgs/Header header, int32 width, int32 height, string encoding, "
+    "uint64 pts, uint8 flags, bool is_bigendian, uint8[] data",
+    "foxglove_msgs/msg/CompressedImage": f"{_STAMPED}, uint8[] data, string format",
+    "foxglove_msgs/msg/CompressedVideo": f"{_STAMPED}, uint8[] data, string format",
+    "foxglove_msgs/msg/RawImage": f"{_STAMPED}, uint32 width, uint32 height, string encoding, "
+    "uint32 step, uint8[] data",
+    "foxglove_msgs/msg/CameraCalibration": f"{_STAMPED}, uint32 width, uint32 height, "
+    "string distortion_model, float64[] d, float64[9] k, float64[9] r, float64[12] p",
+}
 
 
 @cache
 def ros2_types() -> Typestore:
-    texts = {f"vision_msgs/msg/{name}": text.replace(", ", "\n") for name, text in _VISION.items()}
+    texts = _as_files(
+        _CAMERAS | {f"vision_msgs/msg/{name}": text for name, text in _VISION.items()}
+    )
     for path in MESSAGES.glob("*.msg"):
         texts[f"metatoken_msgs/msg/{path.stem}"] = path.read_text(encoding="utf-8")
-    texts[_FIRST_OBSERVATION] = texts[OBSERVATION].partition("# Since format 2")[0]
-    store = get_typestore(Stores.ROS2_HUMBLE)
-    store.register(
-        {
-            key: value
-            for name, text in texts.items()
-            for key, value in get_types_from_msg(text, name).items()
-        }
-    )
-    return store
+    texts |= {name: texts[OBSERVATION].partition(end)[0] for name, end in _EARLIER.items()}
+    return _store(Stores.ROS2_HUMBLE, texts)
 
 
 @cache
 def _ros1_types() -> Typestore:
-    return get_typestore(Stores.ROS1_NOETIC)
+    return _store(Stores.ROS1_NOETIC, _as_files(_CAMERAS))
+
+
+def _as_files(fields: Mapping[str, str]) -> dict[str, str]:
+    return {name: text.replace(", ", "\n") for name, text in fields.items()}
+
+
+def _store(release: Stores, texts: Mapping[str, str]) -> Typestore:
+    store = get_typestore(release)
+    parsed = (get_types_from_msg(text, name) for name, text in texts.items())
+    store.register({name: fields for each in parsed for name, fields in each.items()})
+    return store
+
+
+def flat_types(fields: Mapping[str, str]) -> Typestore:
+    """ROS 2's own types, and these, whose fields are parted by commas."""
+    return _store(Stores.ROS2_HUMBLE, _as_files(fields))
 
 
 def decode(data: bytes, kind: str, is_ros1: bool) -> Any:
@@ -58,8 +82,10 @@ def decode(data: bytes, kind: str, is_ros1: bool) -> Any:
 
 
 def decode_observation(data: bytes) -> Any:
-    """Of any format; one of format 1 lacks the later fields."""
-    return decode(data, OBSERVATION, False) or decode(data, _FIRST_OBSERVATION, False)
+    """Of any format; an earlier one lacks the later fields."""
+    return next(
+        filter(None, (decode(data, kind, False) for kind in (OBSERVATION, *_EARLIER))), None
+    )
 
 
 def make(kind: str, /, **fields: Any) -> Any:

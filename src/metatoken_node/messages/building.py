@@ -83,7 +83,7 @@ class Builder:
             "metatoken_msgs/Observation",
             header=header,
             regions=[
-                self._score(region, score, observation.thresholds.get(region.band, _NO_THRESHOLDS))
+                self._score(region, score, observation.thresholds.get(region.name, _NO_THRESHOLDS))
                 for region, score in zip(observation.regions, observation.scores, strict=True)
             ],
             horizon=_or_nan(observation.horizon),
@@ -120,6 +120,10 @@ class Builder:
             faults=list(observation.faults),
             unseen=np.array(observation.unseen, np.int32).ravel(),
             answer_age_ns=observation.answer_age_ns,
+            corner_counts=np.array([len(each.outline) for each in observation.regions], np.uint32),
+            corners=np.array(
+                [xy for each in observation.regions for xy in each.outline], np.int32
+            ).ravel(),
         )
 
     def verdicts(self, header: Any, result: FrameResult, valid_ns: int, from_image: bool) -> Any:

@@ -9,9 +9,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from metatoken_node.messages.bag_types import flat_types
 from metatoken_node.messages.reading import to_ns
 from metatoken_node.types import Box, FrameResult, Pedestrian, PrimaryBoxes, Reason, State
 
@@ -135,12 +135,7 @@ def _make(kind: str, *fields: Any) -> Any:
 
 @cache
 def _types() -> Typestore:
-    store, texts = get_typestore(Stores.ROS2_HUMBLE), dict(_FIELDS)
+    texts = dict(_FIELDS)
     for form in {each for forms in _FORMS.values() for each in forms}:
         texts[f"{form}Array"] = f"{_OLD_HEADER if form == 'Noetic' else _HEADER}, {form}[] found"
-    parsed = (
-        get_types_from_msg(text.replace(", ", "\n"), f"wire/msg/{name}")
-        for name, text in texts.items()
-    )
-    store.register({name: fields for each in parsed for name, fields in each.items()})
-    return store
+    return flat_types({f"wire/msg/{name}": text for name, text in texts.items()})

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def read_lens(info: Any) -> Lens | None:
     """None from a driver that has no calibration, which it shows by a focal length of 0."""
     names = "dkrp" if hasattr(info, "k") else "DKRP"  # ROS 1 spells them in capitals.
     matrices = [tuple(map(float, getattr(info, name))) for name in names]
-    if matrices[1][0] == 0:
+    if not any(matrices[1][:1]):
         return None
     roi = info.roi
     window = Box(0, 0, info.width, info.height)
@@ -46,7 +47,10 @@ def read_lens(info: Any) -> Lens | None:
         window = Box(
             roi.x_offset, roi.y_offset, roi.x_offset + roi.width, roi.y_offset + roi.height
         )
-    return Lens(window, info.distortion_model.lower(), *matrices)
+    lens = Lens.read(window, info.distortion_model, *matrices)
+    across, down = max(info.binning_x, 1), max(info.binning_y, 1)
+    # Frames of any size fit a lens of their shape, so only binning that changes the shape counts.
+    return lens if across == down else lens.stretched(window.width // across, window.height // down)
 
 
 class RecentOdometry:
@@ -72,12 +76,12 @@ def read_observation(message: Any) -> Observation:
         raise ValueError("it has no regions")
     mounting = Mounting(message.pitch_rad, message.height_m, bool(message.upside_down))
     return Observation(
-        regions=tuple(_read_region(entry.region) for entry in message.regions),
+        regions=_read_regions(message),
         scores=tuple(map(_read_scored, message.regions)),
         fingerprint=np.array(message.fingerprint, np.uint8),
         horizon=_or_none(message.horizon),
         thresholds={
-            entry.region.band: Thresholds(entry.clear_below, entry.yes_from, entry.strong_from)
+            str(entry.region.name): Thresholds(entry.clear_below, entry.yes_from, entry.strong_from)
             for entry in message.regions
         },
         size=(int(message.width), int(message.height)),
@@ -143,6 +147,17 @@ def read_labels(message: Any) -> tuple[Label, ...]:
         if each.results and math.isfinite(box.area):
             labels.append(Label.named(each.results[0].hypothesis.class_id, box, each.id or None))
     return tuple(filter(None, labels))
+
+
+def _read_regions(message: Any) -> tuple[Region, ...]:
+    regions = [_read_region(entry.region) for entry in message.regions]
+    corners = iter(np.reshape(getattr(message, "corners", ()), (-1, 2)).tolist())
+    for at, count in enumerate(getattr(message, "corner_counts", ())[: len(regions)]):
+        if outline := tuple((int(x), int(y)) for x, y in islice(corners, int(count))):
+            regions[at] = replace(
+                regions[at], outline=outline, upside_down=bool(message.upside_down)
+            )
+    return tuple(regions)
 
 
 def _read_region(message: Any) -> Region:

@@ -1,11 +1,13 @@
 """The names of one camera's topics."""
 
+import re
 from dataclasses import dataclass, replace
 
 from metatoken_node.config import CameraConfig
 
 QUEUE = 10
 """Reliable and volatile: a verdict is never latched."""
+_TRANSPORT = re.compile("(/ffmpeg|/foxglove)?(/compressed)?$")
 _OUTPUTS = (
     "observations",
     "verdicts",
@@ -55,5 +57,5 @@ class Topics:
 
 def beside(image_topic: str, name: str) -> str:
     """A topic in the camera's own namespace."""
-    folder, slash, _ = image_topic.removesuffix("/compressed").rpartition("/")
+    folder, slash, _ = _TRANSPORT.sub("", image_topic).rpartition("/")
     return f"{folder}{slash}{name}"

@@ -1,7 +1,6 @@
 """Verdicts and regions drawn over a frame."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,7 +10,7 @@ from metatoken_node.camera.ground import Ground
 from metatoken_node.camera.lens import Lens, frame_camera, ground_curve, horizon_curve
 from metatoken_node.camera.mosaic import resized
 from metatoken_node.config import CameraConfig
-from metatoken_node.types import Box, FrameResult, Pixels, State, Verdict
+from metatoken_node.types import Box, FrameResult, Observation, Pixels, Region, State, Verdict
 
 Colour = tuple[int, int, int]
 
@@ -51,6 +50,15 @@ class Canvas:
         cv2.rectangle(self.pixels, (left + 1, top + 1), (right - 2, bottom - 2), colour, 2)
         self.text(caption, left + 3, top + 3, colour)
 
+    def region(self, region: Region, caption: str, colour: Colour, tint: float = 0) -> None:
+        if not region.outline:
+            self.box(region.box, caption, colour, tint)
+            return
+        corners = np.round(np.multiply(region.outline, self._scale)).astype(np.int32)
+        cv2.polylines(self.pixels, [corners], True, colour, 2, cv2.LINE_AA)
+        left, top = corners.mean(axis=0).astype(int).tolist()
+        self.text(caption, left, top, colour)
+
     def hatch(self, box: Box, colour: Colour) -> None:
         left, top, right, bottom = (round(edge * self._scale) for edge in box)
         inside = self.pixels[top:bottom, left:right]
@@ -87,12 +95,15 @@ class Canvas:
         cv2.putText(self.pixels, text, (left + 3, top + height + 2), *font, colour, 1, cv2.LINE_AA)
 
 
-def draw_result(canvas: Canvas, result: FrameResult, unseen: Sequence[Box]) -> Pixels:
-    for box in unseen:
+def draw_result(canvas: Canvas, result: FrameResult, seen: Observation | None = None) -> Pixels:
+    """`seen` adds what a message of verdicts leaves out."""
+    shapes = {each.name: each for each in seen.regions} if seen else {}
+    for box in seen.unseen if seen else ():
         canvas.hatch(box, _COLOURS[State.UNKNOWN])
     for verdict in result.verdicts:
         state = verdict.state
-        canvas.box(verdict.region.box, _caption(verdict), _COLOURS[state], _TINT[state])
+        region = shapes.get(verdict.region.name, verdict.region)
+        canvas.region(region, _caption(verdict), _COLOURS[state], _TINT[state])
     for pedestrian in result.pedestrians:
         if pedestrian.track_id:
             distance = f" {pedestrian.position.distance_m:.0f} m" if pedestrian.position else ""
@@ -108,15 +119,16 @@ def previewed(image: Pixels, camera: CameraConfig, lens: Lens | None) -> Pixels:
     size = image.shape[1], image.shape[0]
     framing = frame_camera(camera, lens, *size)
     canvas = Canvas(image[::-1, ::-1] if camera.upside_down else image)
-    for region in chosen_regions(camera.regions, framing.quadrants(*size), size[1]):
-        canvas.box(region.box, region.name, _WHITE)
+    ground = Ground.of(camera, lens, size)
+    for region in chosen_regions(camera, framing.quadrants(*size), size[1], ground):
+        canvas.region(region, region.name, _WHITE)
     if framing.horizon is None:
         canvas.text(_WIDENED)
     elif lens and camera.horizon is None:
         canvas.curve(horizon_curve(camera, lens.for_images(*size)), "horizon", _CYAN)
     else:
         canvas.curve(np.linspace((0, framing.horizon), (1, framing.horizon)), "horizon", _CYAN)
-    if ground := Ground.of(camera, lens, size):
+    if ground:
         pitch_rad, height_m, _ = ground.mounting
         pitched = camera.model_copy(update={"pitch_deg": math.degrees(pitch_rad)})
         for distance_m in _DISTANCES_M:

@@ -34,6 +34,7 @@ def _region(verdict: Verdict, answer_stamp_ns: int) -> dict[str, Any]:
     return {
         "name": verdict.region.name,
         "box": verdict.region.box,
+        "outline": verdict.region.outline or None,
         "state": verdict.state,
         "reason": verdict.reason,
         "p_pedestrian": score and round(score.p_pedestrian, _DIGITS),

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from metatoken_node.types import Observation
 _WIRING = {"topic", "compressed", "info_topic", "odometry_topic", "reliability"}
 _WIRING |= {"folder", "prepared_only", "provider", "threads"}
 _WIRING |= {"primary_topic", "primary_classes", "primary_threshold", "primary_size", "rois_topic"}
+_WIRING |= {"pedestrian_labels"}
 _NO_PREFERENCE = {"model.precision": "auto", "camera.rectified": False}
 _SHOWN_BY_OBSERVATIONS = {"sources", "horizon", "upside_down", "bonnet", "regions", "things"}
 
@@ -71,7 +71,15 @@ def _shaping(config: Config, camera: CameraConfig, only_given: bool) -> Iterator
             is_given = name in section.model_fields_set and value not in (None, ())
             is_given &= value != _NO_PREFERENCE.get(key)
             if name not in _WIRING and (is_given or not only_given):
-                yield key, value
+                yield key, _plain(value)
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        name: dict(each) if isinstance(each, Document) else each for name, each in value.items()
+    }
 
 
 def _fingerprinted(path: Path) -> dict[str, str]:
@@ -97,23 +105,21 @@ def _contradictions(
 ) -> Iterator[str]:
     first = next((each for each in observations if each.heat), observations[0])
     regions, asked = (
-        tuple(
-            replace(each, box=each.box.turned(*first.size)) if first.upside_down else each
-            for each in part
-        )
+        tuple(each.turned(*first.size) if first.upside_down else each for each in part)
         for part in (first.regions, [each.region for each in first.heat])
     )
     sightings = max((each.sightings for each in observations), key=len)
     height_px, mounting = first.size[1], first.mounting
-    names = [each.name for each in nothing_seen(camera.regions).regions]
+    names = [each.name for each in nothing_seen(camera).regions]
     agrees = {
         "sources": config.sources == ("vlm",),
         "camera.horizon": camera.horizon == first.horizon,
         "camera.upside_down": camera.upside_down == first.upside_down,
         "camera.height_m": not mounting or math.isclose(camera.height_m or 0, mounting.height_m),
         "camera.bonnet": not asked or round(camera.bonnet * height_px) == asked[-1].box.bottom,
+        "camera.extra_regions": False,
         "camera.regions": names == [each.name for each in regions]
-        and (not asked or chosen_regions(camera.regions, asked, height_px) == regions),
+        and (not asked or chosen_regions(camera, asked, height_px) == regions),
         "watch.things": config.watch.things == tuple(each.thing for each in sightings),
     }
     for key, _ in _shaping(config, camera, only_given=True):

@@ -59,7 +59,7 @@ class Pictures:
         )
         # The models are idle until both are done, so each encoder has a core.
         added = self._beside.submit(self._clips.add, canvas.pixels.copy())
-        self._video.write(draw_result(canvas, result, step.observation.unseen), result.stamp_ns)
+        self._video.write(draw_result(canvas, result, step.observation), result.stamp_ns)
         added.result()
 
     def close(self) -> None:

@@ -1,25 +1,32 @@
 """Images with boxes in a COCO annotation file."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    AliasPath,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+)
 
 from metatoken_node.camera.labels import PEDESTRIANS, Label
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.recordings.exports import ImageFinder
 from metatoken_node.recordings.images import read_image
 from metatoken_node.system.documents import read_json
-from metatoken_node.system.files import child_named, visible_children
 from metatoken_node.types import Box, Pixels
-
-LABEL_FILES = ("labels.json", "instances.json", "annotations.json", "_annotations.coco.json")
-_IMAGE_FOLDERS = ("", "images", "frames", "images/default", "data")
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class CocoImage(_Record):
@@ -35,13 +42,16 @@ class _Annotation(_Record):
     image_id: int | str
     category_id: int
     bbox: tuple[float, float, NonNegativeFloat, NonNegativeFloat]
-    iscrowd: bool = False
-    track_id: int | str | None = None
+    iscrowd: bool | None = False
+    track_id: int | str | None = Field(
+        None, validation_alias=AliasChoices("track_id", AliasPath("attributes", "track_id"))
+    )
 
 
 class _Category(_Record):
     id: int
     name: str
+    supercategory: str | None = None
 
 
 class _CocoFile(_Record):
@@ -72,24 +82,16 @@ class CocoEntry:
         return image
 
 
-def find_labels(folder: Path) -> Path | None:
-    """The label file beside the images, or in `annotations/` as CVAT exports it."""
-    found = [path for path in visible_children(folder) if path.name.lower() in LABEL_FILES]
-    if (annotations := child_named(folder, "annotations")) and annotations.is_dir():
-        found += [
-            path
-            for path in visible_children(annotations)
-            if path.name.lower().startswith("instances")
-        ]
-    if len(found) > 1:
-        raise MetaTokenError(f"{folder}: has labels in both {found[0].name} and {found[1].name}")
-    return found[0] if found else None
-
-
-def read_coco(path: Path, folder: Path) -> list[CocoEntry]:
-    """`folder` holds the images, or a usual subfolder of them."""
-    coco = read_json(_CocoFile, path)
-    names = {category.id: category.name.strip().lower() for category in coco.categories}
+def read_coco(path: Path, folder: Path, pedestrians: Collection[str] = ()) -> list[CocoEntry]:
+    """The images are somewhere in `folder`. `pedestrians` replace the usual categories."""
+    coco, finder = read_json(_CocoFile, path), ImageFinder(folder, path)
+    names = {category.id: _plain(category.name) for category in coco.categories}
+    if pedestrians and set(pedestrians).isdisjoint(names.values()):
+        known = ", ".join(names.values())
+        raise MetaTokenError(
+            f"{path}: has no category {' or '.join(pedestrians)}; it has {known:.200}"
+        )
+    walking = set(pedestrians) or _pedestrian_names(coco)
     image_ids = {str(image.id) for image in coco.images}
     if len(image_ids) < len(coco.images):
         raise MetaTokenError(f"{path}: two images have the same id")
@@ -100,20 +102,36 @@ def read_coco(path: Path, folder: Path) -> list[CocoEntry]:
         left, top, width, height = each.bbox
         box = Box(left, top, left + width, top + height)
         objects[str(each.image_id)].append((names[each.category_id], box))
-        if label := Label.named(names[each.category_id], box, each.track_id):
+        name = names[each.category_id]
+        # A person who is not among the named categories is neither required nor a false alarm.
+        meaning = "pedestrian" if name in walking else "ignore" if name in PEDESTRIANS else name
+        if label := Label.named(meaning, box, each.track_id):
             labels[str(each.image_id)].append(Label(box, False) if each.iscrowd else label)
-    has_pedestrians = not PEDESTRIANS.isdisjoint(names.values())
     return [
         CocoEntry(
-            _image_path(folder, image.file_name),
+            finder.find(image.file_name),
             image,
-            tuple(labels[str(image.id)]) if has_pedestrians else None,
+            tuple(labels[str(image.id)]) if walking else None,
             tuple(objects[str(image.id)]),
         )
         for image in coco.images
     ]
 
 
-def _image_path(folder: Path, name: str) -> Path:
-    paths = [folder / parent / name for parent in _IMAGE_FOLDERS]
-    return next((path for path in paths if path.exists()), paths[0])
+def _pedestrian_names(coco: _CocoFile) -> set[str]:
+    """Roboflow adds a parent with no boxes, named after the project: its only child is meant."""
+    used, children = {each.category_id for each in coco.annotations}, defaultdict(set)
+    for each in coco.categories:
+        children[_plain(each.supercategory or "")].add(_plain(each.name))
+    own = {
+        name
+        for each in coco.categories
+        if (name := _plain(each.name)) in PEDESTRIANS
+        and (each.id in used or name in children[name] or not children[name])
+    }
+    only = (each for name, each in children.items() if name in PEDESTRIANS and len(each) == 1)
+    return own or {name for each in only for name in each}
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()

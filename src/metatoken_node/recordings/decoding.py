@@ -9,10 +9,11 @@ import numpy as np
 from av.video.frame import PictureType
 
 from metatoken_node.recordings.images import lost_jpeg_data
+from metatoken_node.types import Pixels
 
 DAMAGED, DEPENDENT = "is damaged", "depends on a damaged one"
 DROPPED = "was dropped by the damaged stream"
-_MOST_B_FRAMES = 16
+MOST_B_FRAMES = 16
 
 
 class Picture(NamedTuple):
@@ -23,6 +24,27 @@ class Picture(NamedTuple):
     """Whether a packet was spoilt since the keyframe before."""
 
 
+def report_damage(decoder: av.CodecContext) -> None:
+    # With threads for slices, H.264's decoder does not mark a picture that it has mended.
+    decoder.thread_count = 1
+    if decoder.name == "hevc":  # This one never does.
+        decoder.options["err_detect"] = "explode"
+
+
+def as_shown(picture: av.VideoFrame, pixel_aspect: float = 1) -> Pixels:
+    """As a player shows it: with square pixels, and turned or mirrored as its matrix says."""
+    image = picture.to_ndarray(width=round(picture.width * pixel_aspect), format="rgb24")
+    sides: Any = picture.side_data
+    if matrix := sides.get("DISPLAYMATRIX"):
+        across, down = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].T.tolist()
+        if is_turned := abs(across[1]) > abs(across[0]):
+            image = image.swapaxes(0, 1)
+        image = image[
+            :: -1 if down[not is_turned] < 0 else 1, :: -1 if across[is_turned] < 0 else 1
+        ]
+    return np.ascontiguousarray(image, np.uint8)
+
+
 def pictures(packets: Iterable["av.Packet[Any]"]) -> Iterator[Picture]:
     """In the order of showing. Damage spreads to every picture up to the next sound keyframe."""
     is_tainted, run = False, list[Picture]()
@@ -30,7 +52,7 @@ def pictures(packets: Iterable["av.Packet[Any]"]) -> Iterator[Picture]:
         # B-frames are shown before the picture that they are decoded from, so they wait for it.
         run.append(picture)
         frame = picture.frame
-        if frame and frame.pict_type == PictureType.B and len(run) <= _MOST_B_FRAMES:
+        if frame and frame.pict_type == PictureType.B and len(run) <= MOST_B_FRAMES:
             continue
         is_tainted |= any(each.harm for each in run)
         yield from (_as_dependent(each, is_tainted) for each in run[:-1])
@@ -94,7 +116,7 @@ def skippable(
     with suppress(av.FFmpegError):
         for packet in packets:
             is_sound = packet.size and not (packet.is_corrupt or packet.is_discard)
-            if not is_sound or packet.pts is None or past_wanted > _MOST_B_FRAMES:
+            if not is_sound or packet.pts is None or past_wanted > MOST_B_FRAMES:
                 break
             keys += [len(times_ns)] * packet.is_keyframe
             times_ns.append(round(packet.pts * packet.time_base * 10**9))
@@ -108,7 +130,7 @@ def skippable(
     for key in reversed(keys if keys[:1] == [0] else []):
         # In an open group, pictures that follow a keyframe in the file are shown before it.
         if 0 < key <= regular and latest_ns[key - 1] < times_ns[key] == shown_ns[key]:
-            is_ordered = (abs(np.argsort(times_ns[:key]) - np.arange(key)) <= _MOST_B_FRAMES).all()
+            is_ordered = (abs(np.argsort(times_ns[:key]) - np.arange(key)) <= MOST_B_FRAMES).all()
             if is_ordered and not is_wanted(key - 1, int(shown_ns[key - 1] - shown_ns[0])):
                 return sorted(times_ns[:key])
     return []

@@ -10,6 +10,7 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.recordings import images, video
 from metatoken_node.recordings.bags.camera import BagCamera
 from metatoken_node.recordings.bags.storage import is_bag
+from metatoken_node.recordings.exports import label_files
 from metatoken_node.recordings.folder import ImageFolder, is_image_folder
 from metatoken_node.recordings.frames import Recording
 from metatoken_node.recordings.kitti import KittiSequence, is_kitti_sequence
@@ -50,8 +51,10 @@ def reader_for(
         return WaymoTables(path, topic)
     if topic:
         raise MetaTokenError(f"{path}: has no topics or cameras to choose {topic!r} from")
-    if path.is_dir():
-        return KittiSequence(path) if is_kitti_sequence(path) else ImageFolder(path, fps)
+    if path.is_dir() and is_kitti_sequence(path):
+        return KittiSequence(path)
+    if path.is_dir() or path.suffix.lower() == ".json":
+        return ImageFolder(path, fps, (camera and camera.pedestrian_labels) or ())
     return images.ImageFile(path) if images.is_image(path) else video.VideoFile(path, fps)
 
 
@@ -67,6 +70,8 @@ def recordings_in(folder: Path) -> tuple[list[Path], list[Path]]:
         return [], [frames]
     if is_image_folder(folder):
         others = [each for each in folders if each.name.lower() not in _OF_AN_IMAGE_FOLDER]
+        if label_files(folder):  # Its images may lie in a folder of any name.
+            others = [each for each in others if label_files(each) or not is_image_folder(each)]
         return [folder, *files], others
     return files, folders
 

@@ -1,24 +1,34 @@
 """A folder of images, with or without labels and a description of the drive."""
 
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
 from natsort import natsorted, ns
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.recordings.camera_files import read_camera_info
-from metatoken_node.recordings.coco import LABEL_FILES, find_labels, read_coco
+from metatoken_node.recordings.camera_files import read_camera_file
+from metatoken_node.recordings.coco import read_coco
+from metatoken_node.recordings.exports import (
+    LABEL_FILES,
+    LABEL_STUDIO_FILE,
+    find_labels,
+    folder_of_labels,
+    is_coco,
+    label_files,
+)
 from metatoken_node.recordings.frames import Description, Frame, Recording
 from metatoken_node.recordings.images import is_image, read_image
-from metatoken_node.recordings.stamps import stamps_in_names
+from metatoken_node.recordings.stamps import decimals_in_names, seconds_in_names, stamps_in_names
 from metatoken_node.system.documents import read_yaml
 from metatoken_node.system.files import child_named, visible_children
 
 DEFAULT_FPS = 10.0
 DESCRIPTION_FILE = "sequence.yaml"
 CAMERA_FILE = "camera_info.yaml"
+_MOST_NAMED = 10
 
 _log = logging.getLogger(__name__)
 
@@ -26,33 +36,44 @@ _log = logging.getLogger(__name__)
 def is_image_folder(folder: Path) -> bool:
     if _images_in(folder):
         return True
-    has_subfolder = child_named(folder, "images", "frames", "data")
-    return bool(has_subfolder and find_labels(folder))
+    has_subfolder = any(each.is_dir() for each in visible_children(folder))
+    return has_subfolder and any(map(is_coco, label_files(folder)))
 
 
 class ImageFolder(Recording):
-    def __init__(self, folder: Path, fps: float | None = None) -> None:
-        super().__init__(folder)
+    def __init__(
+        self, given: Path, fps: float | None = None, pedestrians: Collection[str] = ()
+    ) -> None:
+        """`given` is the folder or its label file. `pedestrians` are categories in that."""
+        super().__init__(given)
+        folder = given if given.is_dir() else folder_of_labels(given)
         self.files = []
         if path := child_named(folder, DESCRIPTION_FILE, "sequence.yml"):
             self.files.append(path)
             self.description = read_yaml(Description, path)
         if path := child_named(folder, CAMERA_FILE):
             self.files.append(path)
-            self.lens = read_camera_info(path)
+            self.lens = read_camera_file(path)
         self.why_unlabelled = f"it has no labels; expected {' or '.join(LABEL_FILES[:2])}"
         entries = []
-        if path := find_labels(folder):
+        if path := find_labels(folder) if given == folder else given:
             self.files.append(path)
-            entries = read_coco(path, folder)
-            self.why_unlabelled = f"{path.name} has no category named pedestrian or person"
+            entries = read_coco(path, folder, pedestrians)
+            names = sorted({name for entry in entries for name, _ in entry.objects})
+            self.why_unlabelled = (
+                f"{path.name} has no category named pedestrian or person; name one with "
+                f"--pedestrian (it has boxes of {', '.join(names[:_MOST_NAMED]) or 'nothing'})"
+            )
+            if names and entries[0].labels is None:
+                _log.warning("The labels are left out: %s", self.why_unlabelled)
         self._entries = {entry.path: entry for entry in entries if entry.path.exists()}
         if absent := sum(entry.path not in self._entries for entry in entries):
             self.damage.report(f"{folder}: {absent} of the images in the labels are not there")
         if path and not self._entries:
             self.why_unlabelled = f"none of the images in {path.name} is there"
         self.may_have_labels = bool(self._entries)
-        paths = natsorted({*_images_in(folder), *self._entries}, alg=ns.PATH | ns.IGNORECASE)
+        is_uploaded = bool(path and path.name.lower() == LABEL_STUDIO_FILE)
+        paths = _in_order([*{*_images_in(folder), *self._entries}], is_uploaded)
         if not paths:
             raise MetaTokenError(f"{folder}: holds no images")
         self.files += [*paths, *{path.parent for path in paths}]
@@ -92,10 +113,20 @@ class ImageFolder(Recording):
                 "labels, though other images do; add one, or time all images with --fps"
             )
         if not (fps := fps or self.description.fps):
+            if named := seconds_in_names(paths):
+                return named
             _log.warning(
                 "%s has no timestamps; assuming %g frames a second", self.path, DEFAULT_FPS
             )
         return {path: round(index / (fps or DEFAULT_FPS) * 1e9) for index, path in enumerate(paths)}
+
+
+def _in_order(paths: list[Path], is_uploaded: bool) -> list[Path]:
+    """Label Studio puts a random prefix on each file that is uploaded."""
+    if numbers := decimals_in_names(paths):
+        return sorted(paths, key=numbers.__getitem__)
+    own = {path: path.with_name(re.sub("^[0-9a-f]{8}(-|__)(?=.)", "", path.name)) for path in paths}
+    return natsorted(paths, own.get if is_uploaded else None, alg=ns.PATH | ns.IGNORECASE)
 
 
 def _images_in(folder: Path) -> list[Path]:

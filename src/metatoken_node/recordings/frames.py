@@ -89,13 +89,14 @@ class Damage(list[str]):
 class Recording(ABC):
     """One camera's frames in time order. Each pass over it reads them afresh."""
 
+    frame_count: int | None = None
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.files = [path]
         """All that it reads, with any folder whose images are its frames."""
         self.description = Description()
         self.lens: Lens | None = None
-        self.frame_count: int | None = None
         self.frame_id = "camera"
         self.may_have_labels = False
         self.why_unlabelled = "it has no labels"

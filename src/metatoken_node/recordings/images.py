@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
@@ -61,9 +62,14 @@ def decode_image(source: Path | bytes) -> Pixels:
                 stored = source if isinstance(source, bytes) else source.read_bytes()
                 if loss := lost_jpeg_data(stored):
                     raise CorruptImageError(f"cannot read the image ({loss})")
+            is_deep = image.format != "BMP" and re.search(
+                ";16|65535", str([each[3] for each in image.tile])
+            )
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 return to_bytes(np.asarray(image))
+            if is_deep:  # Of colour it keeps the high byte, which for 12 bits is nearly black.
+                return _deep_colour(source if isinstance(source, bytes) else source.read_bytes())
             return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
     except Image.DecompressionBombError as error:
         raise MetaTokenError(str(error)) from None
@@ -71,6 +77,15 @@ def decode_image(source: Path | bytes) -> Pixels:
         raise CorruptImageError("not an image of a known format") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise CorruptImageError(f"cannot read the image ({error})") from None
+
+
+def _deep_colour(file: bytes) -> Pixels:
+    samples = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if samples is None:
+        raise CorruptImageError("cannot read the image")
+    return np.ascontiguousarray(
+        (to_bytes(samples) if samples.itemsize == 2 else samples)[..., ::-1], np.uint8
+    )
 
 
 def lost_jpeg_data(file: bytes) -> str | None:

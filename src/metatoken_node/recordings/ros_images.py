@@ -41,6 +41,10 @@ _ALIASES = {
     "8uc3": "bgr8",
     "8uc4": "bgra8",
 }
+# For a JPEG in mono8, image_transport has turned the pattern into grey already.
+_BAYER_FILE = re.compile(r"bayer_[rgb]{4}(?!.*jpe?g compressed mono)")
+# It encodes with OpenCV, which takes any three channels to be BGR, and converts none for a TIFF.
+_SWAPPED_FILE = re.compile(r"compressed rgb|^rgba?\d+; *tiff? compressed *$")
 
 
 class RawImage(Protocol):
@@ -74,6 +78,8 @@ def raw_pixels(message: RawImage) -> Pixels:
         height * 3 // 2 if has_chroma_plane else height,
         width * channels * sample_bytes,
     )
+    # Some simulators leave it at 0. Data of just the right length shows that rows are unpadded.
+    step = step or (row_bytes if len(message.data) == rows * row_bytes else 0)
     if step < row_bytes or len(message.data) < rows * step:
         raise CorruptImageError(
             f"the image is truncated: {width}x{height} {encoding} needs "
@@ -93,19 +99,18 @@ def raw_pixels(message: RawImage) -> Pixels:
 def compressed_pixels(message: CompressedImage) -> Pixels:
     """RGB. `format` is like `jpeg`, or `rgb8; jpeg compressed bgr8`, or names a Bayer pattern."""
     description = message.format.lower()
-    if re.search("compresseddepth|h26[45]|hevc|ffmpeg|theora|zstd", description):
+    if re.search("compresseddepth|av1|vp[89]|mpeg|theora|zstd", description):
         raise MetaTokenError(f"the format {message.format!r} is not supported")
     image = decode_image(bytes(message.data))
-    if image.ndim == 2 and (pattern := re.search(r"bayer_[rgb]{4}", description)):
+    if image.ndim == 2 and (pattern := _BAYER_FILE.search(description)):
         if pattern[0] not in _BAYER:
             raise MetaTokenError(f"the format {message.format!r} is not supported")
         return np.asarray(cv2.cvtColor(image, _BAYER[pattern[0]]))
-    # image_transport encodes with OpenCV, which takes any three channels to be BGR.
-    if image.ndim == 3 and "compressed rgb" in description:
+    if image.ndim == 3 and _SWAPPED_FILE.search(description):
         return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
     return as_rgb(image)
 
 
 def is_plain_file(message: CompressedImage) -> bool:
     """Whether its data has the right colours in any image viewer."""
-    return not re.search("bayer_|compressed rgb", message.format.lower())
+    return not any(each.search(message.format.lower()) for each in (_BAYER_FILE, _SWAPPED_FILE))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from itertools import chain, pairwise
 from typing import Protocol, TypeVar
 
 from metatoken_node.errors import MetaTokenError
@@ -12,6 +13,7 @@ from metatoken_node.recordings.frames import Frame, Recording
 Position = int | timedelta
 """A frame's number from 0, or the time since the first frame."""
 Numbered = tuple[int, Frame]
+_LONGEST_SWAP_NS = 500_000_000
 
 
 class _Stamped(Protocol):
@@ -42,11 +44,10 @@ class Selection:
         return max(min(end, total) - start, 0)
 
     def _span(self, recording: Recording) -> Iterator[Numbered]:
-        seen, elapsed_ns, last_ns, is_empty = 0, 0, None, True
-        for number, frame in enumerate(recording.skipping(partial(_has_reached, self.start))):
-            # Summing the steps keeps the time running when a clock jumps back.
-            elapsed_ns += 0 if last_ns is None else max(frame.stamp_ns - last_ns, 0)
-            seen, last_ns = number + 1, frame.stamp_ns
+        seen, elapsed_ns, is_empty = 0, 0, True
+        frames = recording.skipping(partial(_has_reached, self.start))
+        for number, (elapsed_ns, frame) in enumerate(_with_elapsed(frames)):
+            seen = number + 1
             if self.end is not None and _has_reached(self.end, number, elapsed_ns):
                 break
             if _has_reached(self.start, number, elapsed_ns):
@@ -62,6 +63,20 @@ class Selection:
                 )
         if is_empty:
             raise MetaTokenError(f"{recording.path}: no frame lies between --start and --end")
+
+
+def _with_elapsed(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
+    """Time runs on when a clock jumps back, and one stray stamp does not move it."""
+    elapsed_ns, reached_ns = 0, None
+    for frame, after in pairwise(chain(frames, [None])):
+        assert frame
+        stamp_ns, next_ns = frame.stamp_ns, (after or frame).stamp_ns
+        step_ns = 0 if reached_ns is None else stamp_ns - reached_ns
+        is_jump = abs(step_ns) > _LONGEST_SWAP_NS
+        is_stray = is_jump and abs(next_ns - stamp_ns + step_ns) < abs(next_ns - stamp_ns)
+        if reached_ns is None or (stamp_ns and not is_stray and (step_ns > 0 or is_jump)):
+            elapsed_ns, reached_ns = elapsed_ns + max(step_ns, 0), stamp_ns
+        yield elapsed_ns, frame
 
 
 def _has_reached(position: Position, number: int, elapsed_ns: int) -> bool:

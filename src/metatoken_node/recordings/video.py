@@ -1,8 +1,12 @@
 """A video file, timed by its own timestamps."""
 
+import logging
 import math
+import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,18 +17,28 @@ from av.container import InputContainer
 
 from metatoken_node.camera.regions import check_frame_limit
 from metatoken_node.errors import MetaTokenError, naming
-from metatoken_node.recordings.decoding import DROPPED, Picture, pictures, skippable
+from metatoken_node.recordings.decoding import (
+    DROPPED,
+    Picture,
+    as_shown,
+    pictures,
+    report_damage,
+    skippable,
+)
 from metatoken_node.recordings.frames import Frame, Recording, cut_off
-from metatoken_node.types import Pixels
 
-SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".h264"})
+_CONTAINERS = ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts"
+SUFFIXES = frozenset({*_CONTAINERS, ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"})
 """What to look for in a folder. A file that is named outright may be of any kind."""
 # FFmpeg would render these kinds of text as pictures.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+_RAW_FORMAT = re.compile("h264|hevc|mp?jpeg|.*_pipe")
 _SLACK_FRAMES = 3
+_LARGEST_COUNTED_BYTES = 256 << 20
 _MOST_DROPPED = 300
 """In one gap. Damage can also make the clock jump by hours."""
 _MOST_SPANS_NAMED = 20
+_log = logging.getLogger(__name__)
 
 
 class VideoFile(Recording):
@@ -33,18 +47,32 @@ class VideoFile(Recording):
         super().__init__(path)
         with self._open() as container, naming(path):
             stream = container.streams.video[0]
-            check_frame_limit(stream.width, stream.height)
-            self._interval_ns = round(1e9 / (fps or stream.guessed_rate or 25))
-            # Sound may go on after the last picture.
-            self._duration_ns = 0 if container.streams.audio else (container.duration or 0) * 1000
-            self._packets = stream.frames
-            self.frame_count = stream.frames or self._duration_ns // self._interval_ns or None
+            self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            check_frame_limit(round(stream.width * max(self._pixel_aspect, 1)), stream.height)
+            self._is_raw = bool(_RAW_FORMAT.fullmatch(container.format.name))
+            self._is_transport = container.format.name == "mpegts"
+            rate_hz = (fps if self._is_raw else None) or stream.guessed_rate or fps or 25
+            self._interval_ns, self._packets = round(1e9 / rate_hz), stream.frames
+            self._end_ns = _declared_end_ns(container)
+            self._estimate = stream.frames or (container.duration or 0) * 1000 // self._interval_ns
+            if "jpeg" in container.format.name and not fps:
+                _log.warning("%s has no timestamps; assuming %g frames a second", path, rate_hz)
+
+    @cached_property
+    def frame_count(self) -> int | None:  # type: ignore[override]
+        """A header also counts frames that are hidden or empty, so only a large file uses it."""
+        if self.path.stat().st_size <= _LARGEST_COUNTED_BYTES:
+            with self._open() as container, suppress(av.FFmpegError):
+                return sum(
+                    each.size > 0 and not each.is_discard for each in container.demux(video=0)
+                )
+        return self._estimate or None
 
     def __iter__(self) -> Iterator[Frame]:
         return self._frames([])
 
     def skipping(self, is_wanted: Callable[[int, int], bool]) -> Iterator[Frame]:
-        if is_wanted(0, 0):
+        if self._is_raw or is_wanted(0, 0):
             return iter(self)
         with self._open() as container:
             # Without an index, a gap may be frames that were lost, which only decoding numbers.
@@ -59,7 +87,7 @@ class VideoFile(Recording):
         timed = enumerate(self._timed(skipped_ns), len(skipped_ns))
         for number, (stamp_ns, (picture, harm, _)) in timed:
             if picture and not harm:
-                yield Frame(stamp_ns, partial(_upright, picture))
+                yield Frame(stamp_ns, partial(as_shown, picture, self._pixel_aspect))
             else:
                 harmed["damaged" if picture else "dropped"].append(number)
                 yield Frame.lost(stamp_ns, f"{self.path}: frame {number} {harm}")
@@ -75,9 +103,11 @@ class VideoFile(Recording):
             stamp_ns, start_ns = skipped_ns[-1] - skipped_ns[0], skipped_ns[0]
         for picture in pictures(islice(self._demuxed(), len(skipped_ns), None)):
             last_ns, stamp_ns, frame = stamp_ns, stamp_ns + self._interval_ns, picture.frame
-            if frame and frame.pts is not None and frame.time_base:
+            if frame and frame.pts is not None and frame.time_base and not self._is_raw:
                 time_ns = round(frame.pts * frame.time_base * 10**9)
-                start_ns = time_ns - stamp_ns if start_ns is None else start_ns
+                # Where files were joined, the next one's clock may start earlier.
+                if start_ns is None or (frame.key_frame and time_ns - start_ns <= last_ns):
+                    start_ns = time_ns - stamp_ns
                 stamp_ns = max(time_ns - start_ns, 0)
             # In a sound stream a gap is the camera's own: phones vary their rate.
             if picture.harm or picture.follows_harm or was_harmed:
@@ -86,28 +116,44 @@ class VideoFile(Recording):
                     yield last_ns + step * self._interval_ns, Picture(None, DROPPED)
             yield stamp_ns, picture
             was_harmed = bool(picture.harm)
-        end_ns = stamp_ns + (start_ns or 0) + _SLACK_FRAMES * self._interval_ns
-        if not self._packets and end_ns < self._duration_ns:
-            self.damage.report(cut_off(self.path))
 
     def _demuxed(self) -> Iterator["av.Packet[Any]"]:
         with self._open() as container:
-            stream, count = container.streams.video[0], 0
-            # With threads for slices, H.264's decoder does not mark a picture that it has mended.
-            decoder = stream.codec_context
-            decoder.thread_count, decoder.copy_opaque = 1, True
-            if decoder.name == "hevc":  # This one never does.
-                decoder.options["err_detect"] = "explode"
+            stream, count, end_ns = container.streams.video[0], 0, 0
+            report_damage(stream.codec_context)
+            stream.codec_context.copy_opaque = True
+            packets = container.demux(stream)
             try:
-                for packet in container.demux(stream):
-                    count += bool(packet.size) and not packet.is_corrupt
+                for packet in self._joined(packets) if self._is_transport else packets:
+                    if packet.size and not packet.is_corrupt:
+                        ticks = max(packet.pts or 0, packet.dts or 0)
+                        length_ns = max(_in_ns(packet.duration, stream), self._interval_ns)
+                        count, end_ns = count + 1, max(end_ns, _in_ns(ticks, stream) + length_ns)
                     yield packet
             except av.FFmpegError:
                 self.damage.report(cut_off(self.path))
                 (flush := av.Packet()).stream = stream
                 yield flush
-            if count < self._packets:
-                self.damage.report(cut_off(self.path))
+        # A header may count frames that were dropped or trimmed, so the time must fall short too.
+        slack_ns = (0.5 if self._packets else _SLACK_FRAMES) * self._interval_ns
+        if not 0 < self._packets <= count and end_ns + slack_ns < self._end_ns:
+            self.damage.report(cut_off(self.path))
+
+    def _joined(self, packets: Iterator["av.Packet[Any]"]) -> Iterator["av.Packet[Any]"]:
+        """Where two streams were joined, FFmpeg marks one of the two packets before as spoilt."""
+        held: deque[av.Packet[Any]] = deque()
+        for packet in packets:
+            if packet.is_keyframe and held and packet.dts is not None and held[-1].dts is not None:
+                steps = _in_ns(packet.dts - held[-1].dts, packet.stream) / self._interval_ns
+                # Only H.264's decoder is sure to notice if the packet is spoilt after all.
+                is_seamless = steps < 1.5 and packet.stream.codec_context.name == "h264"
+                if is_seamless or not 0 < steps <= _MOST_DROPPED:
+                    for each in held:
+                        each.is_corrupt = False
+            held.append(packet)
+            if len(held) > 2:
+                yield held.popleft()
+        yield from held
 
     def _open(self) -> InputContainer:
         path = self.path
@@ -133,6 +179,18 @@ def _spans(numbers: Sequence[int]) -> str:
     return ", ".join(named[:_MOST_SPANS_NAMED]) + ", and more" * (len(named) > _MOST_SPANS_NAMED)
 
 
-def _upright(picture: av.VideoFrame) -> Pixels:
-    turned = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
-    return np.ascontiguousarray(turned, np.uint8)
+def _declared_end_ns(container: InputContainer) -> int:
+    """0 where the file does not say. A transport stream's length is only measured."""
+    stream = container.streams.video[0]
+    if stream.frames:
+        is_avi = container.format.name == "avi"  # FFmpeg shortens the duration of one that is cut.
+        return _in_ns(
+            stream.frames if is_avi else (stream.start_time or 0) + (stream.duration or 0), stream
+        )
+    # Sound or subtitles may go on after the last picture.
+    is_told = len(container.streams) == 1 and container.format.name != "mpegts"
+    return (container.duration or 0) * 1000 * is_told
+
+
+def _in_ns(ticks: int | None, stream: av.stream.Stream) -> int:
+    return round((ticks or 0) * (stream.time_base or 0) * 10**9)

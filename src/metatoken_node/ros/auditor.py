@@ -1,8 +1,6 @@
 """In the filter node: the audit of one camera's primary, and our boxes for Autoware."""
 
 import time
-from importlib import import_module
-from typing import Any
 
 from metatoken_msgs import msg
 from rclpy.node import Node
@@ -15,7 +13,7 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.primary import AUTOWARE, KINDS, read_primary, rois_message
 from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.ros.diagnostics import RecentFault, Status
-from metatoken_node.ros.messages import build
+from metatoken_node.ros.messages import build, message_class
 from metatoken_node.ros.process import every
 from metatoken_node.types import FrameResult, Observation
 
@@ -56,7 +54,7 @@ class Auditor:
                 self._fault.report(f"is {kind}; a primary is one of {', '.join(KINDS)}")
                 continue
             try:
-                form = _message_class(kind)
+                form = message_class(kind)
             except MetaTokenError as error:
                 self._fault.report(f"cannot be heard: {error}")
                 continue
@@ -82,16 +80,8 @@ class Auditor:
 
 class Rois:
     def __init__(self, node: Node, topic: str) -> None:
-        self._publisher = node.create_publisher(_message_class(AUTOWARE), topic, QUEUE)
+        self._publisher = node.create_publisher(message_class(AUTOWARE), topic, QUEUE)
 
     def publish(self, result: FrameResult, frame_id: str) -> None:
         if serialized := rois_message(result, frame_id):
             self._publisher.publish(serialized)
-
-
-def _message_class(kind: str) -> Any:
-    package, _, name = kind.split("/")
-    try:
-        return getattr(import_module(f"{package}.msg"), name)
-    except (ImportError, AttributeError):
-        raise MetaTokenError(f"{kind} is not installed; source the workspace that has it") from None

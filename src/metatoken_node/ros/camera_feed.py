@@ -18,9 +18,9 @@ from metatoken_node.messages.reading import RecentOdometry, read_lens, read_verd
 from metatoken_node.messages.topics import QUEUE, Topics
 from metatoken_node.outputs.drawing import Canvas, draw_result
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status
-from metatoken_node.ros.images import ImageTopic
+from metatoken_node.ros.images import ImageTopic, Shot
 from metatoken_node.ros.messages import build
-from metatoken_node.types import Box, Observation, Pixels, Reason
+from metatoken_node.types import Observation, Pixels, Reason
 
 _SILENCE_S = 1.5
 _FRAMES_TO_DRAW = 3
@@ -34,9 +34,9 @@ class CameraFeed:
         config = camera.config
         self._topics = topics = Topics.of(camera.name, config)
         self._info: CameraInfo | None = None
-        self._last, self._odometry = nothing_seen(config.regions), RecentOdometry()
+        self._last, self._odometry = nothing_seen(config), RecentOdometry()
         self._ground: Ground | None = None
-        self._to_draw: deque[tuple[int, Pixels, tuple[Box, ...]]] = deque(maxlen=_FRAMES_TO_DRAW)
+        self._to_draw: deque[tuple[int, Pixels, Observation]] = deque(maxlen=_FRAMES_TO_DRAW)
         self._heard_s = self._asked_s = time.monotonic()
         self._inference_s, self._dropped = 0.0, 0
         self._input_rate, self._output_rate, self._fault = Rate(), Rate(), RecentFault()
@@ -45,7 +45,6 @@ class CameraFeed:
         self._debug = node.create_publisher(Image, topics.debug_image, 1)
         self._images = ImageTopic(node, topics, config)
         self._subscriptions = [
-            self._images.subscription,
             node.create_subscription(msg.RegionVerdictArray, topics.verdicts, self._draw, QUEUE),
         ]
         qos = qos_profile_sensor_data
@@ -53,33 +52,37 @@ class CameraFeed:
             self._subscriptions.append(
                 node.create_subscription(Odometry, config.odometry_topic, self._odometry.take, qos)
             )
-        if not config.calibration and (config.pitch_deg is not None or config.height_m):
+        if not (config.calibration or config.hfov_deg) and (
+            config.pitch_deg is not None or config.height_m
+        ):
             self._subscriptions.append(
                 node.create_subscription(CameraInfo, topics.info, self._on_info, qos)
             )
 
     def close(self) -> None:
+        self._images.close()
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
         self._node.destroy_publisher(self._observations)
         self._node.destroy_publisher(self._debug)
 
-    def newest(self) -> Any:
-        """The camera's newest message, or None if it has sent none since the last."""
+    def newest(self) -> Shot | None:
+        """The camera's newest frame, or None if it has sent none since the last."""
         self._asked_s = time.monotonic()
-        if message := self._images.take():
+        if shot := self._images.take():
             self._heard_s = self._asked_s
             self._input_rate.tick(1 + self._images.passed_over)
             self._dropped += self._images.passed_over
-        return message
+        return shot
 
-    def view(self, message: Any) -> View | None:
+    def view(self, shot: Shot) -> View | None:
         """None for a frame that cannot be used, which is published as a fault at once."""
         self._start_s = time.monotonic()
         self._image: Pixels | None = None
-        self._header, stamp_ns = message.header, to_ns(message.header.stamp)
+        stamp_ns = shot.frame.stamp_ns
+        self._header = build.header(stamp_ns, shot.frame_id)
         try:
-            image = self._images.pixels(message)
+            image = shot.frame.read()
             self._camera.own_lens = self._info and read_lens(self._info)
             view = self._camera.view(image, stamp_ns, self._odometry.at(stamp_ns))
         except MetaTokenError as error:
@@ -94,7 +97,7 @@ class CameraFeed:
         """Of the frame last viewed."""
         self._last = observation
         if self._image is not None:
-            self._to_draw.append((to_ns(self._header.stamp), self._image, observation.unseen))
+            self._to_draw.append((to_ns(self._header.stamp), self._image, observation))
         now_ns = self._node.get_clock().now().nanoseconds
         self._observations.publish(build.observation(self._header, observation, now_ns))
         self._inference_s = time.monotonic() - self._start_s
@@ -118,10 +121,11 @@ class CameraFeed:
         }
         ranges = self._ground.clear_ranges(config.bonnet) if self._ground else {}
         values |= {f"clear_range_{who}": text for who, text in ranges.items()}
-        silence = (
-            f"no {self._images.kind.__name__} on {topic} for {silent_s:.0f} s" if is_stale else None
-        )
-        if silence and config.reliability == "reliable":
+        kind = self._images.kind.rpartition("/")[2]
+        silence = f"no {kind} on {topic} for {silent_s:.0f} s" if is_stale else None
+        if silence and self._images.problem:
+            silence += f"; its publisher's {self._images.problem}"
+        elif silence and config.reliability == "reliable":
             silence += "; a reliable subscriber does not hear a best-effort camera"
         widened = None
         if horizon is None and not config.finds_horizon():
@@ -140,7 +144,7 @@ class CameraFeed:
         self._info = info
 
     def _draw(self, verdicts: Any) -> None:
-        for stamp_ns, image, unseen in list(self._to_draw):
+        for stamp_ns, image, seen in list(self._to_draw):
             if stamp_ns == to_ns(verdicts.header.stamp):
-                picture = draw_result(Canvas(image), read_verdicts(verdicts), unseen)
+                picture = draw_result(Canvas(image), read_verdicts(verdicts), seen)
                 self._debug.publish(build.image(verdicts.header, picture))

@@ -11,14 +11,15 @@ from metatoken_node.camera.visibility import is_blank
 from metatoken_node.captions.describer import Describer
 from metatoken_node.config import CameraConfig
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.messages.reading import to_ns
 from metatoken_node.messages.topics import Topics
-from metatoken_node.ros.images import ImageTopic
+from metatoken_node.ros.images import ImageTopic, Shot
+from metatoken_node.ros.messages import build
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
-from metatoken_node.ros.process import run
+from metatoken_node.ros.process import every, run
 
 # A tenth of a busy core. Any less, and a description would never end beside a busy detector.
 _NICENESS = 10
+_TAKING_S = 0.5
 
 
 class DescriberNode(Node):
@@ -43,20 +44,25 @@ class _CameraService:
     ) -> None:
         self._node, self._camera = node, camera
         self._describer, self._deadline_ns = describer, deadline_ns
-        self._latest: Any = None
+        self._latest: Shot | None = None
         self._images = ImageTopic(node, Topics.of(name, camera), camera)
         node.create_service(srv.Describe, f"metatoken/{name}/describe", self._on_request)
+        every(node, _TAKING_S, self._take)
+
+    def _take(self) -> Shot | None:
+        """Between requests too, since video cannot be decoded from its newest packet alone."""
+        self._latest = self._images.take() or self._latest
+        return self._latest
 
     def _on_request(self, request: Any, response: Any) -> Any:
         try:
-            message = self._latest = self._images.take() or self._latest
-            if not message:
-                raise MetaTokenError("no frame has come")
-            response.header = message.header
-            age_ns = self._node.get_clock().now().nanoseconds - to_ns(message.header.stamp)
+            if not (shot := self._take()):
+                raise MetaTokenError(self._images.problem or "no frame has come")
+            response.header = build.header(shot.frame.stamp_ns, shot.frame_id)
+            age_ns = self._node.get_clock().now().nanoseconds - shot.frame.stamp_ns
             if abs(age_ns) > self._deadline_ns:
                 raise MetaTokenError(f"the latest frame is {age_ns / 1e9:.1f} s old")
-            image = self._images.pixels(message)
+            image = shot.frame.read()
             if is_blank(image):
                 raise MetaTokenError("the camera cannot see")
             upright = image[::-1, ::-1].copy() if self._camera.upside_down else image

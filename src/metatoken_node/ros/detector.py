@@ -113,17 +113,17 @@ class DetectorNode(LifecycleNode):
     def _take_turn(self, live: LivePipeline, camera: str, was_idle: bool) -> bool:
         """Whether the camera had a frame for us."""
         feed = self._feeds[camera]
-        message = feed.newest() if live.wants(camera) else None
-        if earlier := live.finished(camera, is_overtaken=bool(message)):
+        shot = feed.newest() if live.wants(camera) else None
+        if earlier := live.finished(camera, is_overtaken=bool(shot)):
             feed.publish(earlier)
-        if message and (view := feed.view(message)):
+        if shot and (view := feed.view(shot)):
             # faulthandler waits on a C thread, so it fires even if the hang holds the GIL.
             faulthandler.dump_traceback_later(self._config.detector.inference_timeout_s, exit=True)
             live.offer(view, was_idle)
             faulthandler.cancel_dump_traceback_later()
             if observation := live.finished(camera):
                 feed.publish(observation)
-        return bool(message)
+        return bool(shot)
 
     def _statuses(self) -> Iterator[Status]:
         values: dict[str, object] = {}

@@ -68,7 +68,7 @@ class _CameraFilter:
         self._image_topic = node.resolve_topic_name(topics.image)
         self._deadline_ns = round(config.deadline_s * 1e9)
         self._filtering, self._watchdog = Filtering(config), Watchdog(self._deadline_ns)
-        self._last, self._frame_id = nothing_seen(camera.regions), ""
+        self._last, self._frame_id = nothing_seen(camera), ""
         self._next_unknown_ns, self._dirt = 0, Dirt()
         self._rate, self._fault, self._latency_s = Rate(), RecentFault(), 0.0
         self._verdicts = node.create_publisher(msg.RegionVerdictArray, topics.verdicts, QUEUE)

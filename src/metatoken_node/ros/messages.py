@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.building import Builder
 
 
@@ -23,3 +24,11 @@ def _native(value: Any) -> Any:
 
 
 build = Builder(_make)
+
+
+def message_class(kind: str) -> Any:
+    package, _, name = kind.split("/")
+    try:
+        return getattr(import_module(f"{package}.msg"), name)
+    except (ImportError, AttributeError):
+        raise MetaTokenError(f"{kind} is not installed; source the workspace that has it") from None

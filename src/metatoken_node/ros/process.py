@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import threading
 from collections.abc import Callable
@@ -19,6 +20,10 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.system.files import as_text, discard_unfinished
 
 _SHUTDOWN_S = 2.0
+_LISTS = (
+    "A list in a ROS parameter file cannot mix whole numbers with others, or hold lists. "
+    'Write [0.0, 0.5, 1.0, 1.0], or for a region "0, 0.5, 1, 1" in quotes'
+)
 
 
 def run(make_node: Callable[[], Node]) -> int:
@@ -33,8 +38,13 @@ def run(make_node: Callable[[], Node]) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     logger = get_logger("metatoken")
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except rclpy_implementation.RCLError as error:
+        is_about_a_list = re.search("same type|sequence", str(error), re.IGNORECASE)
+        logger.fatal(f"{_LISTS} ({error})" if is_about_a_list else str(error))
+        return 1
     library = logging.getLogger("metatoken_node")
     library.addHandler(_ToRos(logger))
     library.setLevel(logging.INFO)
@@ -64,7 +74,7 @@ def _exit_now() -> None:
     os._exit(0)
 
 
-def every(node: Node, period_s: float, callback: Callable[[], None]) -> Any:
+def every(node: Node, period_s: float, callback: Callable[[], object]) -> Any:
     """A timer on the steady clock, which runs on when simulated time stops or jumps."""
     return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 

@@ -48,8 +48,17 @@ def flatten(config: Config) -> Iterator[Setting]:
             if not isinstance(value, dict):
                 yield Setting(name, value, schema["description"], when_set)
             elif prefix:
-                for part, edges in value.items():
-                    yield Setting(f"{name}.{part}", edges, schema["description"], {"type": "array"})
+                for part, own in _leaves(name, value):
+                    kind = "array" if isinstance(own, list) else "number"
+                    yield Setting(part, own, schema["description"], {"type": kind})
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if not isinstance(value, dict):
+        yield name, value
+        return
+    for key, each in value.items():
+        yield from _leaves(f"{name}.{key}", each)
 
 
 def nested(values: Mapping[str, Any]) -> dict[str, Any]:

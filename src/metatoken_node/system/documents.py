@@ -36,9 +36,13 @@ def validated(schema: type[Schema], content: Any, source: str | Path) -> Schema:
 
 
 def read_yaml(schema: type[Schema], path: Path) -> Schema:
+    return validated(schema, parse_yaml(read_bytes(path, LARGEST_YAML_BYTES), path), path)
+
+
+def parse_yaml(text: bytes, path: Path) -> Any:
     try:
         yaml = YAML(typ="safe", pure=True)
-        root = yaml.compose(_read(path, LARGEST_YAML_BYTES))
+        root = yaml.compose(text)
         if root and _expanded_bytes(root, {}) > LARGEST_YAML_BYTES:
             raise MetaTokenError(
                 f"{path}: its aliases expand past the limit of {LARGEST_YAML_BYTES >> 20} MB"
@@ -47,12 +51,12 @@ def read_yaml(schema: type[Schema], path: Path) -> Schema:
     except (YAMLError, ValueError, RecursionError) as error:
         detail = " ".join(str(error).split()).replace('in "<byte string>", ', "at ")
         raise MetaTokenError(f"{path}: not valid YAML: {detail}") from None
-    return validated(schema, {} if content is None else content, path)
+    return {} if content is None else content
 
 
 def read_json(schema: type[Schema], path: Path) -> Schema:
     try:
-        content = json.loads(_read(path, LARGEST_TEXT_BYTES))
+        content = json.loads(read_bytes(path, LARGEST_TEXT_BYTES))
     except (ValueError, RecursionError) as error:
         raise MetaTokenError(f"{path}: not valid JSON: {error}") from None
     return validated(schema, content, path)
@@ -61,7 +65,7 @@ def read_json(schema: type[Schema], path: Path) -> Schema:
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     try:
-        text = _read(path, LARGEST_TEXT_BYTES).decode("utf-8-sig")
+        text = read_bytes(path, LARGEST_TEXT_BYTES).decode("utf-8-sig")
     except UnicodeError:
         raise MetaTokenError(f"{path}: not UTF-8 text") from None
     return [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
@@ -82,14 +86,15 @@ def _expanded_bytes(node: Node, known: dict[Node, int]) -> int:
     return known[node]
 
 
-def _read(path: Path, largest_bytes: int) -> bytes:
+def read_bytes(path: Path, largest_bytes: int) -> bytes:
     if (size := path.stat().st_size) > largest_bytes:
         raise MetaTokenError(f"{path}: is {size >> 20} MB; the limit is {largest_bytes >> 20} MB")
     return path.read_bytes()
 
 
 def _describe(fault: Any) -> str:
-    key = ".".join(map(str, fault["loc"])) or "top level"
+    # A tag in angle brackets names one form of a value, and is no key.
+    key = ".".join(str(each) for each in fault["loc"] if str(each)[:1] != "<") or "top level"
     if fault["type"] == "extra_forbidden":
         return f"unknown key {key}"
     if fault["type"] == "missing":

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from metatoken_node.camera.labels import SMALLEST_SHARE, Label
+from metatoken_node.camera.labels import Label
 from metatoken_node.camera.mosaic import resized
+from metatoken_node.camera.shapes import SMALLEST_SHARE
 from metatoken_node.types import Box, Numbers, Pixels
 
 

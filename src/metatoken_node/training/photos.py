@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from tqdm import tqdm
 
 from metatoken_node.errors import CorruptImageError, MetaTokenError
-from metatoken_node.recordings.coco import CocoEntry, find_labels, read_coco
+from metatoken_node.recordings.coco import CocoEntry, read_coco
+from metatoken_node.recordings.exports import find_labels
 from metatoken_node.system.documents import read_json
 from metatoken_node.system.files import as_text, child_named
 from metatoken_node.types import Pixels

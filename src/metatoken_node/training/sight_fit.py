@@ -55,7 +55,7 @@ def fit_sight(
     for view in healthy:
         both = [sight.places(view, cells) for cells in (None, looked_at(model, view)[1].cells)]
         worst += [
-            [logits[reach_into(region.box, places)].max() for places, logits in both]
+            [logits[reach_into(region, places)].max() for places, logits in both]
             for region in view.crop.quadrants
         ]
     thresholds = tuple(np.quantile(worst, 1 - _BLIND_SHARE, axis=0).round(2).tolist())

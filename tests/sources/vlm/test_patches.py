@@ -25,14 +25,14 @@ def test_patches_on_either_side_of_the_seams_vote_for_one_box_a_person():
 
 
 def test_an_empty_frame_has_no_boxes_and_finite_features():
-    features = evidence_of().features(REGIONS[0].box, np.empty(0), 800)
+    features = evidence_of().features(REGIONS[0], np.empty(0), 800)
     assert features["box_count"] == 0
     assert np.isfinite(list(features.values())).all()
 
 
 def test_a_body_just_above_counts_for_the_region_below_it_alone():
     evidence = evidence_of([100, 300, 160, 494])
-    rows = [evidence.features(each.box, np.array([2.0]), 800) for each in REGIONS]
+    rows = [evidence.features(each, np.array([2.0]), 800) for each in REGIONS]
     assert [row["box_inside"] for row in rows] == [2, -8, -8, -8]
     assert [(row["evidence_above"], row["box_just_above"]) for row in rows[2:]] == [
         (6, 2),

@@ -41,3 +41,7 @@ string[] faults
 int32[] unseen
 # How long before this frame the one was that the answers, heat and sightings are of.
 uint64 answer_age_ns
+# For each of `regions`, how many corners its outline has; 0 for a rectangle.
+uint32[] corner_counts
+# Their x and y, in the image's pixels.
+int32[] corners

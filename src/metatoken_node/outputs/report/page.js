@@ -86,7 +86,11 @@ function drawPicture(frame, video) {
   if ($("show-regions").checked) {
     pen.fillStyle = pen.createPattern(hatching(), "repeat");
     for (const box of frame.unseen) pen.fillRect(...placed(box));
-    for (const each of frame.regions) outline(each.box, colour(each.state), each.name);
+    for (const each of frame.regions) {
+      if (!each.outline) outline(each.box, colour(each.state), each.name);
+      pen.strokeStyle = colour(each.state);
+      if (each.outline) pen.stroke(new Path2D(`M${each.outline.flat().map((at) => at * scale)}Z`));
+    }
   }
   if ($("show-boxes").checked) {
     for (const { box, score, track_id, distance_m } of frame.pedestrians) {

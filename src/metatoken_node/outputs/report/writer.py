@@ -98,7 +98,7 @@ def _details(step: Step, result: FrameResult) -> dict[str, Any]:
         causes = verdict.score.causes if verdict.score else ()
         region["why"] = explained(
             verdict,
-            result.thresholds.get(verdict.region.band),
+            result.thresholds.get(verdict.region.name),
             is_nobody_walking(verdict.region, step.observation),
         )
         region["causes"] = [[feature_title(name), round(value, 2)] for name, value in causes]

@@ -1,13 +1,17 @@
-"""An MCAP file, walked from its start. The layout is that of mcap.dev/spec."""
+"""An MCAP file. The layout is that of mcap.dev/spec."""
 
 import io
 import struct
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from mcap.reader import SeekingReader
+
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.recordings.bags.blocks import Block, BlockFile, Contents
 from metatoken_node.recordings.bags.records import (
     Entry,
     Report,
@@ -23,50 +27,84 @@ _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _INDEX, _DATA_END = 2, 3, 4, 5, 6,
 _RECORD, _MESSAGE_HEAD, _CHUNK_HEAD = map(struct.Struct, ("<BQ", "<HIQQ", "<QQQI"))
 
 
-def mcap_entries(path: Path, file: IO[bytes], report: Report) -> Iterator[Entry]:
-    if read_up_to(path, file, len(MAGIC)) != MAGIC:
-        raise MetaTokenError(f"{path}: not an MCAP file")
-    channels, offset, is_lost = _Channels(), len(MAGIC), False
-    for code, body, size in _records(path, file):
-        is_whole = len(body) == size
-        if code in (_DATA_END, _FOOTER):
-            return
-        if code == _CHUNK:
-            records, is_sound = _unpack_chunk(path, body)
-            # The start of a chunk that is cut off is good; no part of a damaged one is sure to be.
-            if is_lost := is_whole and not is_sound:
-                report(damaged_chunk(path, offset))
-            for inner_code, inner_body, inner_size in _records(path, io.BytesIO(records), False):
-                if len(inner_body) == inner_size and not (is_lost and inner_code == _MESSAGE):
-                    yield from channels.take(inner_code, inner_body)
-        elif is_whole and (code != _INDEX or is_lost):
-            yield from channels.take(code, body)
-        offset += _RECORD.size + size
-    report(cut_off(path))
-
-
-class _Channels:
-    def __init__(self) -> None:
+class McapFile(BlockFile):
+    def __init__(self, path: Path, report: Report) -> None:
+        super().__init__(path, report)
         self._kinds: dict[int, str] = {}
-        self._topics: dict[int, Topic] = {}
+        self._channels: dict[int, tuple[Topic, str]] = {}
 
-    def take(self, code: int, body: bytes) -> Iterator[Entry]:
+    def indexed(self) -> Contents | None:
+        with self.path.open("rb") as file:
+            summary = SeekingReader(file, record_size_limit=LARGEST_RECORD_BYTES).get_summary()
+        if not (summary and summary.statistics and summary.chunk_indexes):
+            return None
+        self._kinds = {key: each.name for key, each in summary.schemas.items()}
+        for key, each in summary.channels.items():
+            self._add_channel(key, each.schema_id, each.topic, each.message_encoding)
+        counts = Counter[Topic]()
+        for key, count in summary.statistics.channel_message_counts.items():
+            counts[self._channels[key][0]] += count
+        blocks = [
+            Block(
+                each.chunk_start_offset,
+                each.message_start_time,
+                {self._channels[key][0] for key in each.message_index_offsets or self._channels},
+            )
+            for each in summary.chunk_indexes
+        ]
+        is_inside = max(each.offset for each in blocks) < self.path.stat().st_size
+        is_whole = counts and is_inside and len(blocks) == summary.statistics.chunk_count
+        return Contents(counts, blocks) if is_whole else None
+
+    def walk(self, file: IO[bytes], offset: int, end: float) -> Iterator[tuple[int, Entry]]:
+        path, start, is_lost = self.path, offset, False
+        if not offset and read_up_to(path, file, len(MAGIC)) != MAGIC:
+            raise MetaTokenError(f"{path}: not an MCAP file")
+        offset = offset or len(MAGIC)
+        for code, body, size in _records(path, file):
+            is_whole, start = len(body) == size, start if code == _INDEX else offset
+            if code in (_DATA_END, _FOOTER):
+                return
+            if code == _CHUNK:
+                records, is_sound = _unpack_chunk(path, body)
+                # The start of a chunk that is cut off is good; no part of a damaged one need be.
+                if is_lost := is_whole and not is_sound:
+                    self.report(damaged_chunk(path, offset))
+                for inner, inner_body, inner_size in _records(path, io.BytesIO(records), False):
+                    if len(inner_body) == inner_size and not (is_lost and inner == _MESSAGE):
+                        yield from ((start, each) for each in self._take(inner, inner_body))
+            elif is_whole and (code != _INDEX or is_lost):
+                yield from ((start, each) for each in self._take(code, body))
+            offset += _RECORD.size + size
+            if is_whole and offset >= end:
+                return
+        self.report(cut_off(path))
+
+    def _take(self, code: int, body: bytes) -> Iterator[Entry]:
         """An index record stands for the messages of a lost chunk."""
         try:
             (key,) = struct.unpack_from("<H", body)
             if code == _SCHEMA:
-                self._kinds[key] = _string(body, 2)
+                self._kinds.setdefault(key, _string(body, 2))
             elif code == _CHANNEL:
-                (schema,) = struct.unpack_from("<H", body, 2)
-                self._topics[key] = Topic(_string(body, 4), self._kinds.get(schema, ""))
-            elif code == _MESSAGE and key in self._topics:
-                logged_ns = _MESSAGE_HEAD.unpack_from(body)[2]
-                yield Entry(self._topics[key], logged_ns, body[_MESSAGE_HEAD.size :])
-            elif code == _INDEX and key in self._topics:
+                schema, size = struct.unpack_from("<HI", body, 2)
+                self._add_channel(key, schema, _string(body, 4), _string(body, 8 + size))
+            elif code == _MESSAGE and key in self._channels:
+                (topic, encoding), head = self._channels[key], _MESSAGE_HEAD.unpack_from(body)
+                yield Entry(topic, head[2], body[_MESSAGE_HEAD.size :], encoding)
+            elif code == _INDEX and key in self._channels:
                 for logged_ns, _ in struct.iter_unpack("<QQ", body[6:]):
-                    yield Entry(self._topics[key], logged_ns, b"")
+                    yield Entry(self._channels[key][0], logged_ns, b"")
         except struct.error:
             return
+
+    def _add_channel(self, key: int, schema: int, name: str, encoding: str) -> None:
+        kind = self._kinds.get(schema, "")
+        if encoding not in ("cdr", "ros1", "protobuf"):
+            kind = f"{kind} as {encoding}"
+        elif kind.count("/") == 1:
+            kind = kind.replace("/", "/msg/")
+        self._channels.setdefault(key, (Topic(name, kind), encoding))
 
 
 def _records(

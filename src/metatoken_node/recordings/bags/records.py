@@ -41,6 +41,19 @@ class Entry(NamedTuple):
     logged_ns: int
     data: bytes
     """Empty if the message is lost."""
+    encoding: str = "cdr"
+    """As MCAP names it, such as `ros1` or `protobuf`."""
+
+
+def start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(16)
+
+
+def opened(path: Path) -> IO[bytes]:
+    """Unpacked, if the whole file is compressed."""
+    file: Any = zstd.open(path) if start_of(path).startswith(ZSTD_MAGIC) else path.open("rb")
+    return file  # type: ignore[no-any-return]
 
 
 def unpacking(path: Path, compression: str, source: IO[bytes]) -> IO[bytes]:

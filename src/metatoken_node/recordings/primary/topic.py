@@ -26,7 +26,7 @@ def read_topic(recording: BagCamera, name: str | None) -> Answers:
     messages: list[tuple[int, int, PrimaryBoxes]] = []
     unread = 0
     for entry in bag.entries([topic]):
-        if read := read_primary(entry.data, topic.kind, bag.is_ros1):
+        if read := read_primary(entry.data, topic.kind, entry.encoding == "ros1"):
             messages.append((read[0], entry.logged_ns, read[1]))
         unread += not read
     if not messages:

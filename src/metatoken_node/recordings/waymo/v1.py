@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import google_crc32c
-from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.message import DecodeError
 
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.messages.protobuf import Table, message_classes
 from metatoken_node.recordings.frames import LATEST_NS, Frame, Recording, check_record_size, cut_off
 from metatoken_node.recordings.images import read_stored
 from metatoken_node.recordings.waymo.cameras import (
@@ -23,8 +23,7 @@ from metatoken_node.recordings.waymo.cameras import (
 )
 from metatoken_node.types import Motion
 
-# The fields that we read, as name: (number, type). A list marks a repeated field.
-_MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
+_MESSAGES: Table = {
     "Frame": {
         "context": (1, "Context"),
         "timestamp_micros": (2, "int64"),
@@ -147,15 +146,4 @@ def _text(data: bytes) -> str:
 
 @cache
 def _frame_class() -> Any:
-    file = descriptor_pb2.FileDescriptorProto(name="waymo_frame.proto", package="waymo")
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        for field_name, (number, kind) in fields.items():
-            field = message.field.add(name=field_name, number=number)
-            field.label = field.LABEL_REPEATED if isinstance(kind, list) else field.LABEL_OPTIONAL
-            kind = kind[0] if isinstance(kind, list) else kind
-            if kind in _MESSAGES:
-                field.type, field.type_name = field.TYPE_MESSAGE, f".waymo.{kind}"
-            else:
-                field.type = getattr(field, f"TYPE_{kind.upper()}")
-    return message_factory.GetMessages([file])["waymo.Frame"]
+    return message_classes("waymo", _MESSAGES)["waymo.Frame"]

@@ -1,17 +1,18 @@
 """Visual evidence: the patches that look like a pedestrian, and the boxes that they make."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
-from metatoken_node.camera.labels import SMALLEST_HEIGHT, SMALLEST_SHARE
+from metatoken_node.camera.labels import SMALLEST_HEIGHT
 from metatoken_node.camera.mosaic import Layout
-from metatoken_node.camera.overlap import covered, sides
+from metatoken_node.camera.overlap import sides
+from metatoken_node.camera.shapes import SMALLEST_SHARE, area_in, share_of_people
 from metatoken_node.scoring.network import HIDDEN_UNITS, Network
 from metatoken_node.sources.vlm import patch_boxes
-from metatoken_node.types import Box, Boxes, Floats, Numbers, Pixels, Region
+from metatoken_node.types import Boxes, Floats, Numbers, Pixels, Region
 
 _RANKS = (1, 2, 4, 8)
 _NO_BOX = -8.0
@@ -61,14 +62,18 @@ class Patches:
         voted = patch_boxes.vote(patches, logits, chosen, edges)
         return cls(patches, logits, np.minimum(logits, below), *voted, heat)
 
-    def features(self, region: Box, box_logits: Numbers, frame_height_px: int) -> dict[str, float]:
+    def features(
+        self, region: Region, box_logits: Numbers, frame_height_px: int
+    ) -> dict[str, float]:
         """What the patches and the boxes say of any part of the watched area."""
-        cover = covered(self.places, region)
+        cover, box = area_in(self.places, region), region.box
         inside = cover >= cover.max() / 2
         ranked = np.sort(self.logits[inside])[::-1]
         # Legs just inside a close region are hard to see, but the body above them is not.
-        rim = ~inside & (covered(self.places, region._replace(top=region.top - 1)) > 1e-6)
-        share, heights_px = covered(self.boxes, region), sides(self.boxes)[:, 1]
+        outline = tuple((x, y - 1) for x, y in region.outline)
+        raised = replace(region, box=box._replace(top=box.top - 1), outline=outline)
+        rim = ~inside & (area_in(self.places, raised) > 1e-6)
+        share, heights_px = share_of_people(self.boxes, region), sides(self.boxes)[:, 1]
         tall = heights_px / frame_height_px / SMALLEST_HEIGHT
         held = share / SMALLEST_SHARE
         stretched = self.boxes + np.outer(heights_px, (0, 0, 0, 0.15))
@@ -82,7 +87,7 @@ class Patches:
             "evidence_upright": float(self.upright_logits[inside].max()),
             "evidence_above": float(self.logits[rim].max() if rim.any() else ranked[0]),
             "box_touching": best(share > 0),
-            "box_just_above": best(covered(stretched, region) > 0),
+            "box_just_above": best(share_of_people(stretched, region) > 0),
             "box_partly_inside": best((held > 0.5) & (tall > 0.7)),
             "box_inside": best((held > 1) & (tall > 1)),
             "box_count": float(
