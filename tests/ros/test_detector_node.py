@@ -15,7 +15,7 @@ from scenes import children, config_file, excerpt, read_lines, run, save_images
 pytest.importorskip(
     "metatoken_msgs", reason="needs ROS 2 and the workspace that scripts/test builds"
 )
-from containers import write_waymo_v2
+from containers import packets, write_waymo_v2
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from metatoken_msgs.msg import Observation, RegionVerdictArray, VerdictDetails
@@ -301,3 +301,41 @@ def test_the_player_loops_at_a_rate_with_its_clock(streets, tmp_path, topic):
     assert [to_ns(each.header.stamp) // 10**9 for each in images[:5]] == [0, 1, 2, 0, 1]
     assert np.array_equal(read(images[1]), streets[1])
     assert max(to_ns(each.clock) for each in times) >= 2 * 10**9
+
+
+def test_h264_is_decoded_whole_on_a_topic_whose_name_does_not_say_its_type(streets):
+    with Rig(
+        {
+            "sources": ["boxes"],
+            "cameras": {
+                "front": {
+                    "horizon": 0.5,
+                    "regions": {"all": "0, 0.5, 1, 1"},
+                    "extra_regions": {"side": [0.0, 0.5, 0.5, 0.5, 0.0, 1.0]},
+                }
+            },
+        }
+    ) as rig:
+        camera = rig.node.create_publisher(CompressedImage, "front/image_raw", 100)
+        for name in ("detector", "filter"):
+            rig.start(name)
+        rig.status(FRONT, "no CompressedImage")
+        rig.connect(camera)
+        # The last is four frames from its keyframe, and they come faster than they are looked at.
+        for packet in packets(streets[:15]):
+            camera.publish(
+                CompressedImage(header=(header := rig.header()), format="h264", data=packet)
+            )
+            rig.spin(0.01)
+        assert [each.reason in ("fault", "stale") for each in rig.verdict_for(header).regions] == [
+            False
+        ] * 2
+        assert int(values(rig.status(FRONT))["dropped_frames"]) > 0
+
+
+def test_a_list_of_mixed_numbers_in_a_parameter_file_is_explained():
+    with Rig({"cameras": {"front": {"regions": {"all": [0, 0.5, 1, 1]}}}}) as rig:
+        process = rig.start("filter", stderr=subprocess.PIPE, text=True)
+        said = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in said) == (1, False)
+    assert '"0, 0.5, 1, 1" in quotes' in said

@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from metatoken_node.audit.summary import in_words
-from metatoken_node.cli.console import chosen_frames, chosen_recording, claim, load_config
+from metatoken_node.cli.console import (
+    CAMERA_OPTIONS,
+    chosen_frames,
+    chosen_recording,
+    claim,
+    load_config,
+)
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.outputs import audit_files, results
@@ -59,17 +65,15 @@ def _with_models(
     targets: list[Path],
 ) -> dict[str, Any]:
     # These are slow to import, and --saved needs neither.
-    from metatoken_node.detector import Detector
+    from metatoken_node.survey.mounting import detector_for
     from metatoken_node.tools.replay import observe
 
     out, selection = arguments.out, chosen_frames(arguments)
-    if not config.camera().finds_horizon(recording.lens):
-        _log.warning("%s", results.WIDENED)
     is_fresh = not (out / results.OBSERVATIONS).exists()
     with superseding([*targets, out / results.OBSERVATIONS]):
-        with Detector(config, lens=recording.lens) as detector:
+        with detector_for(config, recording) as detector:
             observe(recording, selection, detector, out / results.OBSERVATIONS)
-        audit = Audit(recording, selection, SavedRun(out, None), answers, config)
+        audit = Audit(recording, selection, SavedRun(out, None), answers, detector.config)
         try:
             alignment = audit.aligned()
         except MetaTokenError as error:
@@ -91,8 +95,13 @@ def _check_folders(arguments: Namespace) -> None:
 
 def _camera(config: Config, arguments: Namespace) -> CameraConfig:
     """Keys that nobody gave stay unset, so that saved observations may have had others."""
-    keys = "horizon", "bundle", "primary_classes", "primary_threshold", "primary_size"
-    given = {key: vars(arguments)[key] for key in keys if vars(arguments)[key] is not None}
+    keys = "primary_classes", "primary_threshold", "primary_size"
+    options = {key: key for key in keys} | CAMERA_OPTIONS
+    given = {
+        key: vars(arguments)[own]
+        for key, own in options.items()
+        if vars(arguments)[own] is not None
+    }
     checked = config.camera(arguments.camera, **given)
     own = config.cameras[config.camera_name(arguments.camera)]
     return own.model_copy(update={key: getattr(checked, key) for key in given})

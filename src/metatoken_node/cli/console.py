@@ -15,7 +15,7 @@ from metatoken_node.outputs.destination import claimed
 from metatoken_node.recordings import Recording, Selection, open_recording
 from metatoken_node.types import State
 
-_CAMERA_OPTIONS = {
+CAMERA_OPTIONS = {
     "horizon": "horizon",
     "hfov_deg": "hfov",
     "bundle": "bundle",
@@ -35,7 +35,7 @@ def describing_config(arguments: Namespace) -> Config:
 
 
 def chosen_camera(config: Config, arguments: Namespace) -> CameraConfig:
-    given = {key: vars(arguments).get(option) for key, option in _CAMERA_OPTIONS.items()}
+    given = {key: vars(arguments).get(option) for key, option in CAMERA_OPTIONS.items()}
     return config.camera(arguments.camera, **given)
 
 

@@ -1,6 +1,5 @@
 """metatoken replay"""
 
-import logging
 from argparse import Namespace
 
 from metatoken_node.cli.console import (
@@ -12,26 +11,21 @@ from metatoken_node.cli.console import (
     print_clear_range,
     print_states,
 )
-from metatoken_node.detector import Detector
 from metatoken_node.outputs import results
+from metatoken_node.survey.mounting import detector_for
 from metatoken_node.tools.replay import replay
-
-_log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
     config, out = load_config(arguments), arguments.out
     camera = chosen_camera(config, arguments)
     recording = chosen_recording(arguments, camera)
-    camera = recording.mounted(camera)
-    if not camera.finds_horizon(recording.lens):
-        _log.warning("%s", results.WIDENED)
-    config = config.with_camera(config.camera_name(arguments.camera), camera)
+    config = config.with_camera(config.camera_name(arguments.camera), recording.mounted(camera))
     with (
         claim(arguments, config, [out / name for name in results.NAMES], recording.files),
-        Detector(config, lens=recording.lens) as detector,
+        detector_for(config, recording) as detector,
     ):
         print_states(replay(recording, chosen_frames(arguments), detector, out))
-    print_clear_range(camera, detector.camera.lens, detector.observation.size)
+    print_clear_range(detector.camera.config, detector.camera.lens, detector.observation.size)
     print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")
     print(f"Video: {out / results.VIDEO}\nBag: {out / results.BAG}")

@@ -30,6 +30,7 @@ from metatoken_node.recordings.discovery import reader_for
 from metatoken_node.recordings.primary import Answers, read_answers
 from metatoken_node.recordings.selection import Numbered
 from metatoken_node.sources.models import Models
+from metatoken_node.survey.mounting import surveyed
 from metatoken_node.system.files import as_text, replacing, visible_children
 
 FRAMES_A_PART = 100
@@ -83,6 +84,7 @@ class Task:
     def _index(self, recording: Recording, folder: Path) -> int:
         camera = recording.mounted(self.config.camera())
         config = self.config.with_camera(self.config.camera_name(), camera)
+        config = surveyed(config, recording, _models(self.config))
         config = config.model_copy(update={"schedule": _EVERY_FRAME, "watch": WatchConfig()})
         answers = read_answers(recording, camera.primary_topic) if camera.primary_topic else None
         done = visible_children(folder) if folder.exists() else []

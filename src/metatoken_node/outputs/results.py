@@ -17,7 +17,7 @@ OBSERVATIONS = "observations.jsonl"
 BAG = "bag"
 VERDICT_NAMES = (DETECTIONS, REPORT)
 NAMES = (*VERDICT_NAMES, VIDEO, OBSERVATIONS, BAG)
-WIDENED = "No horizon is given, so the crop is widened. --horizon sees further."
+WIDENED = "No horizon was given or found, so the crop is widened. --horizon sees further."
 
 
 class VerdictFiles:

@@ -20,6 +20,7 @@ from metatoken_node.outputs.drawing import Canvas, draw_result
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status
 from metatoken_node.ros.images import ImageTopic, Shot
 from metatoken_node.ros.messages import build
+from metatoken_node.survey.drift import Drift
 from metatoken_node.types import Observation, Pixels, Reason
 
 _SILENCE_S = 1.5
@@ -38,7 +39,7 @@ class CameraFeed:
         self._ground: Ground | None = None
         self._to_draw: deque[tuple[int, Pixels, Observation]] = deque(maxlen=_FRAMES_TO_DRAW)
         self._heard_s = self._asked_s = time.monotonic()
-        self._inference_s, self._dropped = 0.0, 0
+        self._inference_s, self._dropped, self._drift = 0.0, 0, Drift()
         self._input_rate, self._output_rate, self._fault = Rate(), Rate(), RecentFault()
 
         self._observations = node.create_publisher(msg.Observation, topics.observations, QUEUE)
@@ -102,6 +103,7 @@ class CameraFeed:
         self._observations.publish(build.observation(self._header, observation, now_ns))
         self._inference_s = time.monotonic() - self._start_s
         self._output_rate.tick()
+        self._drift.note(observation, to_ns(self._header.stamp))
         if observation.faults:
             self._fault.report("; ".join(observation.faults))
 
@@ -118,6 +120,7 @@ class CameraFeed:
             "answer_age_s": self._last.answer_age_ns / 1e9,
             "input_stale": is_stale,
             "horizon": horizon,
+            "horizon_seen": self._drift.seen and self._drift.seen.horizon,
         }
         ranges = self._ground.clear_ranges(config.bonnet) if self._ground else {}
         values |= {f"clear_range_{who}": text for who, text in ranges.items()}
@@ -137,7 +140,7 @@ class CameraFeed:
             self._camera.name,
             values,
             silence or self._fault.text,
-            widened or self._camera.no_distances,
+            widened or self._drift.warning or self._camera.no_distances,
         )
 
     def _on_info(self, info: CameraInfo) -> None:

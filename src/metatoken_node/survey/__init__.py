@@ -1,0 +1,1 @@
+"""How a camera is mounted, from what it sees."""
