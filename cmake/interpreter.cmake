@@ -4,11 +4,14 @@
 # them, they go in an environment inside the install space, and the system's packages stay as they are.
 
 execute_process(
-  COMMAND "${Python3_EXECUTABLE}" -B -c "import metatoken_node.tools.replay"
-  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/src"
-  RESULT_VARIABLE lacks_dependencies
-  OUTPUT_QUIET ERROR_QUIET)
-if(NOT lacks_dependencies)
+  COMMAND "${Python3_EXECUTABLE}" -B "${PROJECT_SOURCE_DIR}/cmake/dependencies.py"
+  RESULT_VARIABLE failure
+  OUTPUT_VARIABLE requirements)
+if(failure)
+  message(FATAL_ERROR "Cannot tell which Python packages are missing")
+endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+if(requirements STREQUAL "")
   set(METATOKEN_PYTHON "${Python3_EXECUTABLE}")
   return()
 endif()
@@ -27,10 +30,13 @@ if(is_virtual)
 endif()
 
 set(stamp "${environment}/dependencies.stamp")
+file(WRITE "${PROJECT_BINARY_DIR}/requirements.txt" "${requirements}")
 add_custom_command(
   OUTPUT "${stamp}"
   COMMAND ${prepare}
-  COMMAND "${METATOKEN_PYTHON}" -m pip install --quiet "${PROJECT_SOURCE_DIR}[train,waymo]"
+  # Ubuntu 22.04's pip lets the system's old packages into what should be an isolated build.
+  COMMAND "${METATOKEN_PYTHON}" -m pip install --quiet "pip>=24"
+  COMMAND "${METATOKEN_PYTHON}" -m pip install --quiet -r "${PROJECT_BINARY_DIR}/requirements.txt"
   COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
   DEPENDS "${PROJECT_SOURCE_DIR}/pyproject.toml"
   COMMENT "Installing Python dependencies; compiling llama.cpp takes several minutes"

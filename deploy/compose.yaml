@@ -1,11 +1,12 @@
 # docker compose run --rm prepare    once on each board, with a network
 # docker compose up -d
-# On a Jetson, set METATOKEN_RUNTIME=nvidia.
+# On a Jetson, set METATOKEN_RUNTIME=nvidia, and METATOKEN_RENDER_GID to the number that
+# `getent group render` shows: CUDA does not start without that group.
 x-container: &container
   image: ${METATOKEN_IMAGE:-metatoken:0.1.0}
   runtime: ${METATOKEN_RUNTIME:-runc}
   user: "10001"
-  group_add: [video]
+  group_add: [video, "${METATOKEN_RENDER_GID:-10001}"]
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]

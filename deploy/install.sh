@@ -12,7 +12,8 @@ if [[ ! -d /opt/ros/$ROS_DISTRO ]]; then
 fi
 apt-get update
 apt-get install -y --no-install-recommends build-essential cmake python3-dev python3-venv \
-    python3-colcon-common-extensions "ros-$ROS_DISTRO-ros-base" "ros-$ROS_DISTRO-vision-msgs"
+    python3-colcon-common-extensions "ros-$ROS_DISTRO-ros-base" "ros-$ROS_DISTRO-vision-msgs" \
+    "ros-$ROS_DISTRO-rosbag2-storage-mcap"
 rm -rf /var/lib/apt/lists/* /tmp/ros.deb
 
 # llama.cpp is built for a named processor, never for the one that builds the image.
@@ -32,6 +33,8 @@ fi
 
 python3 -m venv --system-site-packages /opt/venv
 pip=(/opt/venv/bin/python -m pip --no-cache-dir)
+# Ubuntu 22.04's pip lets the system's old packages into what should be an isolated build.
+"${pip[@]}" install "pip>=24"
 "${pip[@]}" install . ${NUMPY:+"$NUMPY"}
 if [[ -n ${CUDA_ARCHITECTURES:-} ]]; then
     # The two packages own the same files, so the CPU one goes first.

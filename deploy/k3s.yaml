@@ -23,6 +23,8 @@ spec:
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
+        # On a Jetson, the numbers that `getent group video render` shows: CUDA needs both.
+        # supplementalGroups: [44, 104]
       containers:
         - name: metatoken
           image: metatoken:0.1.0

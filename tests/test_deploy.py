@@ -1,5 +1,5 @@
-import importlib.util
-import re
+import subprocess
+import sys
 
 import pytest
 from ruamel.yaml import YAML
@@ -36,7 +36,23 @@ def test_k3s_confines_the_node():
     assert container["resources"]["limits"]["memory"]
 
 
-def test_the_build_probes_for_dependencies_with_a_module_that_exists():
-    """Otherwise every build would install a copy of the package over the user's own."""
-    [module] = re.findall(r'"import (\S+)"', (ROOT / "cmake" / "interpreter.cmake").read_text())
-    assert importlib.util.find_spec(module)
+def unmet(folder, **versions):
+    """What the build would install, if these came first on Python's path."""
+    for name, version in versions.items():
+        (folder / f"{name}-{version}.dist-info").mkdir()
+        (folder / f"{name}-{version}.dist-info" / "METADATA").write_text(
+            f"Name: {name}\nVersion: {version}"
+        )
+    command = [sys.executable, ROOT / "cmake" / "dependencies.py"]
+    return subprocess.check_output(command, env={"PYTHONPATH": str(folder)}, text=True).splitlines()
+
+
+def test_the_build_installs_nothing_over_packages_that_need_a_driver_to_import(tmp_path):
+    (tmp_path / "llama_cpp.py").write_text("raise OSError('libcuda.so.1')")
+    assert unmet(tmp_path, onnxruntime_gpu="1.20.0", onnxruntime="0.1") == []
+
+
+def test_the_build_keeps_to_numpy_1_and_to_the_gpus_onnx_runtime(tmp_path):
+    wanted = unmet(tmp_path, numpy="1.21.5", onnxruntime_gpu="1.20.0")
+    assert {"numpy>=1.26", "numpy<2", "scikit-learn>=1.6"} <= set(wanted)
+    assert not [each for each in wanted if each.startswith("onnxruntime")]

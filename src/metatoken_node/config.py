@@ -111,6 +111,9 @@ class CameraConfig(Document):
     odometry_topic: _Topic | None = Field(
         None, description="A `nav_msgs/Odometry` topic that gives the vehicle's speed and yaw rate."
     )
+    frame_id: str | None = Field(
+        None, description="The images' frame, so that `points` can block the road before the first."
+    )
     reliability: Annotated[Literal["best_effort", "reliable"], AnyCase] = Field(
         "best_effort", description="The subscriber's QoS. `best_effort` hears any publisher."
     )

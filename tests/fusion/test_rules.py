@@ -1,10 +1,12 @@
 """The rules of a verdict, over random observations with boxes."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import DOUBT, NO, STRONG, WEAK, observation
+from ruamel.yaml import YAML
+from scenes import DOUBT, NO, ROOT, STRONG, WEAK, observation
 
 from metatoken_node import Reason, State
 from metatoken_node.config import FilterConfig
@@ -106,10 +108,32 @@ def test_a_sure_box_in_a_region_scored_as_empty_is_published():
     assert (result.verdicts[0].state, result.verdicts[0].changed_by) == (State.UNKNOWN, "box")
 
 
-def test_an_unconfirmed_region_with_no_box_gives_no_cloud_rather_than_an_empty_one():
-    result = judged(seen(0.85))
-    assert result.verdicts[0].reason is Reason.UNCONFIRMED
-    assert cloud_message(BUILD, HEADER, result, MOUNTING) is None
+@pytest.mark.parametrize("release", ["humble", "jazzy"])
+@pytest.mark.parametrize(
+    ("score", "actions"),
+    [
+        (NO, []),
+        (DOUBT, ["slow"]),
+        *((each, ["stop", "slow"]) for each in (0.85, STRONG, Reason.BLIND, Reason.STALE)),
+    ],
+)
+def test_the_shipped_zones_stop_for_all_that_is_unseen_or_cannot_be_placed(release, score, actions):
+    file = ROOT / "launch" / f"collision_monitor_{release}.yaml"
+    monitor = YAML(typ="safe").load(file)["collision_monitor"]["ros__parameters"]
+    cloud = cloud_message(BUILD, HEADER, judged(seen(score)), MOUNTING)
+    ahead, left, up = (cloud.data.view("<f4").reshape(-1, 3) @ MOUNTING.axes()).T
+    source, height = monitor["pedestrians"], up + MOUNTING.height_m
+    is_kept = (source["min_height"] <= height) & (height <= source["max_height"])
+
+    def is_triggered(zone):
+        length, half_width = np.ravel(json.loads(str(zone["points"])))[:2]
+        inside = is_kept & (ahead > 0) & (ahead < length) & (abs(left) < half_width)
+        return inside.sum() >= (
+            zone["min_points"] if release == "jazzy" else zone["max_points"] + 1
+        )
+
+    assert [name for name in monitor["polygons"] if is_triggered(monitor[name])] == actions
+    assert monitor["source_timeout"] > FilterConfig().deadline_s
 
 
 def test_a_doubtful_region_does_not_take_a_pedestrian_out_of_the_cloud_who_is_at_their_nearest():

@@ -33,6 +33,7 @@ def isolate(folder):
         FASTRTPS_DEFAULT_PROFILES_FILE=str(shipped_profile()),
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
         ROS_DOMAIN_ID=str(1 + os.getpid() % 100),
+        ROS_PYTHON_CHECK_FIELDS="1",
         ROS_LOG_DIR=str(folder / "log"),
     )
     if os.environ.get("ROS_DISTRO") == "humble":

@@ -159,11 +159,13 @@ def test_a_lens_that_stays_dirty_is_named_in_the_diagnostics():
         rig.until(lambda: any(dirty in each.message for one in reports for each in one.status))
 
 
-def test_points_stand_where_the_pedestrian_does_and_are_withheld_when_blind():
+def test_points_stand_where_the_pedestrian_does_and_block_the_road_when_blind():
     person = Pedestrian(Box(100, 200, 130, 280), 0.9, None, Position(10.0, 2.0))
     regions = {"regions": {"a": [0.0, 0.0, 1.0, 1.0]}}
-    with Rig({"cameras": {"front": {"horizon": 0.5}, "rear": regions}}) as rig:
+    mounted = {"height_m": 1.5, "frame_id": "rear_optical"}
+    with Rig({"cameras": {"front": {"horizon": 0.5}, "rear": regions | mounted}}) as rig:
         rig.start("filter")
+        unborn = rig.listen(PointCloud2, "metatoken/rear/points", [])
         clouds = rig.listen(PointCloud2, "metatoken/front/points", [])
         publisher = rig.connect(
             rig.node.create_publisher(Observation, "metatoken/front/observations", 10)
@@ -177,11 +179,17 @@ def test_points_stand_where_the_pedestrian_does_and_are_withheld_when_blind():
             headers.append(rig.header())
             publisher.publish(build.observation(headers[-1], seen, 0))
             rig.verdict_for(headers[-1])
-        rig.until(lambda: len(clouds) == 2)
-    assert [(each.header, each.width > 0) for each in clouds] == [
-        (headers[0], True),
-        (headers[2], False),
+        rig.until(lambda: len(clouds) > 3)
+    assert [each.header for each in clouds[:3]] == headers
+    # The fourth is the watchdog's, and the rear camera has never sent a frame.
+    assert [each.width > 1000 for each in (*clouds[:4], unborn[0])] == [
+        False,
+        True,
+        False,
+        True,
+        True,
     ]
+    assert (clouds[2].width, unborn[0].header.frame_id) == (0, "rear_optical")
     right, down, ahead = np.frombuffer(clouds[0].data, "<f4").reshape(-1, 3).T
     assert (right.mean(), ahead.mean()) == pytest.approx((-2, 10))
     assert np.sum((1.5 - down > 0.05) & (1.5 - down < 0.5)) >= 4

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import onnxruntime
 import pytest
@@ -43,7 +44,7 @@ def test_an_engine_does_not_outlive_its_model_driver_or_gpu(tmp_path, monkeypatc
     def folder(graph, gpu):
         (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{gpu}'")
         (tmp_path / "nvidia-smi").chmod(0o755)
-        options = providers.tensorrt_options(Path(graph), True, providers.gpu_identity())
+        options = providers.tensorrt_options(Path(graph), providers.gpu_identity())
         return Path(options["trt_engine_cache_path"]).name
 
     first = "a/encoder.onnx", "Orin, 8.7, 540.4"
@@ -53,13 +54,30 @@ def test_an_engine_does_not_outlive_its_model_driver_or_gpu(tmp_path, monkeypatc
         (first[0], "Thor, 11, 540.4"),
     ]
     assert folder(*first) == folder(*first)
-    assert len({folder(*each) for each in [first, *others]}) == 4
+    folders = {folder(*each) for each in [first, *others]}
+    monkeypatch.setitem(sys.modules, "tensorrt", SimpleNamespace(__version__="10.14"))
+    assert len({*folders, folder(*first)}) == 5
 
 
-def test_layer_norms_stay_in_fp32_under_fp16():
-    options = providers.tensorrt_options(Path("a/encoder.onnx"), True, "Orin")
-    assert options["trt_fp16_enable"]
-    assert options["trt_layer_norm_fp32_fallback"]
+def test_tensorrt_is_left_to_keep_the_graphs_own_types():
+    assert "trt_fp16_enable" not in providers.tensorrt_options(Path("a/encoder.onnx"), "Orin")
+
+
+def test_jetpack_6s_onnx_runtime_needs_no_preloading(monkeypatch):
+    monkeypatch.delattr(onnxruntime, "preload_dlls")
+    assert providers.load_gpu_libraries() is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [({}, True), ({"provider": "cpu"}, False), ({"precision": "int8"}, False)],
+)
+def test_the_gpu_build_means_a_gpu_even_when_it_has_been_overwritten(
+    settings, expected, tmp_path, monkeypatch
+):
+    (tmp_path / "onnxruntime_gpu-1.20.0.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert providers.is_set_up_for_gpu(ModelConfig(**settings)) == expected
 
 
 def test_onnx_runtime_keeps_no_telemetry(tmp_path):

@@ -197,7 +197,15 @@ def build_parser() -> argparse.ArgumentParser:
     command("prepare", summary).add_argument(
         "--describer", action="store_true", help="also what the describer needs"
     )
-    command("doctor", "Check this board, and say what to fix.")
+    doctor = command("doctor", "Check this board, and say what to fix.", "--overwrite")
+    doctor.add_argument(
+        "--full",
+        action="store_true",
+        help="also try each provider against the CPU, and write a report",
+    )
+    doctor.add_argument(
+        "--out", type=Path, default=Path("doctor.json"), metavar="FILE", help="default: %(default)s"
+    )
     return parser
 
 

@@ -22,6 +22,11 @@ from metatoken_node.types import (
 _BODY_M = np.array(
     [(0, left, up) for left, up in product((-0.25, 0, 0.25), (0.15, 0.3, 0.45, 0.9, 1.5))]
 )
+# From just behind the camera, and close enough together for the smallest stop zone.
+_CARPET_M = np.array(
+    list(product(np.arange(-1, 20, 0.25), np.arange(-1.5, 1.6, 0.25), (0.15, 0.3, 0.45)))
+)
+_DOUBT_M = np.array([(3, 0, 0.3)])
 _FLOAT32 = 7
 
 
@@ -30,17 +35,19 @@ def cloud_message(
 ) -> Any:
     """In the camera's optical frame, with each person at the nearest that they may be.
 
-    The monitor takes an empty cloud for a free road. So there is none unless every region is seen,
-    everyone in them is placed, and the cloud is empty only where all is clear.
+    The monitor takes an empty cloud for a free road, and keeps to the last one that came. So there
+    always is one, and it is empty only where all is clear. None without a mounting.
     """
+    if not mounting:
+        return None
     people = (*result.pedestrians, *result.doubted)
-    places = [_nearest(each.position, each.range_m) for each in people if each.position]
-    if not mounting or len(places) < len(people):
-        return None
-    if not all(_is_shown(each, people) for each in result.verdicts):
-        return None
-    feet = np.reshape([(*each, -mounting.height_m) for each in places], (-1, 1, 3))
-    points = ((feet + _BODY_M).reshape(-1, 3) @ mounting.axes().T).astype("<f4")
+    feet = [(*_nearest(each.position, each.range_m), 0) for each in people if each.position]
+    points = (np.reshape(feet, (-1, 1, 3)) + _BODY_M).reshape(-1, 3)
+    if len(feet) < len(people) or not all(_is_shown(each, people) for each in result.verdicts):
+        points = np.vstack([points, _CARPET_M])
+    elif not people and any(each.state is not State.CLEAR for each in result.verdicts):
+        points = _DOUBT_M
+    points = ((points - (0, 0, mounting.height_m)) @ mounting.axes().T).astype("<f4")
     return build.make(
         "sensor_msgs/PointCloud2",
         header=header,
@@ -66,9 +73,7 @@ def _nearest(position: Position, range_m: tuple[float, float] | None) -> Numbers
 
 def _is_shown(verdict: Verdict, people: Sequence[Pedestrian]) -> bool:
     """Whether a cloud of these people is true to the verdict."""
-    if verdict.state is State.CLEAR:
+    if verdict.state is State.CLEAR or verdict.reason is Reason.DOUBTFUL:
         return True
-    if verdict.reason is Reason.DOUBTFUL:  # Withholding the cloud would hide everyone else.
-        return bool(people)
     is_seen = verdict.score and not verdict.score.unseen
     return bool(is_seen) and any(verdict.region.box.overlap(each.box) for each in people)

@@ -18,7 +18,7 @@ from metatoken_node.types import Observation
 _WIRING = {"topic", "compressed", "info_topic", "odometry_topic", "reliability"}
 _WIRING |= {"folder", "prepared_only", "provider", "threads"}
 _WIRING |= {"primary_topic", "primary_classes", "primary_threshold", "primary_size", "rois_topic"}
-_WIRING |= {"pedestrian_labels"}
+_WIRING |= {"pedestrian_labels", "frame_id"}
 _NO_PREFERENCE = {"model.precision": "auto", "camera.rectified": False}
 _SHOWN_BY_OBSERVATIONS = {"sources", "horizon", "upside_down", "bonnet", "regions", "things"}
 

@@ -18,6 +18,8 @@ from metatoken_node.ros.camera_feed import CameraFeed
 from metatoken_node.ros.diagnostics import Status, publish_diagnostics
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import run
+from metatoken_node.runtime.providers import is_set_up_for_gpu
+from metatoken_node.sources.evidence import on_the_cpu
 
 _POLL_S = 0.002
 
@@ -33,6 +35,7 @@ class DetectorNode(LifecycleNode):
         self._stopping = threading.Event()
         self._inference: threading.Thread | None = None
         self._failure: str | None = None
+        self._expects_gpu = is_set_up_for_gpu(self._config.model)
         publish_diagnostics(self, self._statuses)
         if self._config.detector.autostart:
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
@@ -139,6 +142,8 @@ class DetectorNode(LifecycleNode):
             if live.vlm:
                 values |= {"vlm_pass_s": live.vlm.pass_s, "vlm_restarts": live.vlm.restarts}
                 error = live.vlm.fault and f"the language model failed: {live.vlm.fault}"
+            if self._expects_gpu and (parts := on_the_cpu(hardware)):
+                error = error or f"set up for a GPU, but on the CPU: {', '.join(parts)}"
         yield Status("model", values, error, None if self._feeds else "not active")
         for feed in self._feeds.values():
             yield feed.status()

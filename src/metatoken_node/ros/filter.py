@@ -1,5 +1,6 @@
 """The filter node: observations in, verdicts out, and `unknown` whenever observations stop."""
 
+import math
 import time
 from collections.abc import Iterator
 
@@ -22,7 +23,7 @@ from metatoken_node.ros.diagnostics import Rate, RecentFault, Status, publish_di
 from metatoken_node.ros.messages import build
 from metatoken_node.ros.parameters import NODE_OPTIONS, declare_config
 from metatoken_node.ros.process import every, run
-from metatoken_node.types import FrameResult, Reason
+from metatoken_node.types import FrameResult, Mounting, Reason
 
 _CHECK_S = 0.02
 _REPEAT_NS = 250_000_000
@@ -68,7 +69,10 @@ class _CameraFilter:
         self._image_topic = node.resolve_topic_name(topics.image)
         self._deadline_ns = round(config.deadline_s * 1e9)
         self._filtering, self._watchdog = Filtering(config), Watchdog(self._deadline_ns)
-        self._last, self._frame_id = nothing_seen(camera), ""
+        self._last, self._frame_id = nothing_seen(camera), camera.frame_id or ""
+        # Until a frame gives the true one, this is near enough to block the road.
+        pitch_rad, height_m = math.radians(camera.pitch_deg or 0), camera.height_m
+        self._mounting = Mounting(pitch_rad, height_m, camera.upside_down) if height_m else None
         self._next_unknown_ns, self._dirt = 0, Dirt()
         self._rate, self._fault, self._latency_s = Rate(), RecentFault(), 0.0
         self._verdicts = node.create_publisher(msg.RegionVerdictArray, topics.verdicts, QUEUE)
@@ -150,7 +154,11 @@ class _CameraFilter:
         self._details.publish(build.details(header, result))
         self._verdicts.publish(build.verdicts(header, result, self._deadline_ns, from_image))
         self._detections.publish(build.detections(header, result, self._last.mounting))
-        if cloud := cloud_message(build, header, result, self._last.mounting):
+        is_unseen = not any(each.score for each in result.verdicts)
+        mounting = self._last.mounting or (
+            self._mounting if is_unseen and header.frame_id else None
+        )
+        if cloud := cloud_message(build, header, result, mounting):
             self._points.publish(cloud)
         if self._rois:
             self._rois.publish(result, header.frame_id)

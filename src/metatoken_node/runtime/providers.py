@@ -1,6 +1,7 @@
 """ONNX Runtime's execution providers, and the TensorRT engine cache."""
 
 import hashlib
+import importlib.metadata
 import subprocess
 import sys
 from contextlib import redirect_stdout, suppress
@@ -39,7 +40,8 @@ def candidates(config: ModelConfig) -> list[Provider]:
 def load_gpu_libraries() -> None:
     """NVIDIA's libraries from pip are not on the loader's path. JetPack's are."""
     with redirect_stdout(sys.stderr), suppress(ImportError):
-        onnxruntime.preload_dlls()
+        if hasattr(onnxruntime, "preload_dlls"):  # JetPack 6's may be 1.20, which lacks it.
+            onnxruntime.preload_dlls()
         import tensorrt  # noqa: F401
 
 
@@ -49,16 +51,24 @@ def graph_precision(config: ModelConfig, provider: Provider) -> Precision:
     return "int8" if provider == "cpu" else "fp16"
 
 
-def tensorrt_options(graph: Path, half: bool, gpu: str) -> dict[str, Any]:
-    """An engine suits one graph, GPU, driver and runtime, so its folder is named for them all."""
-    key = repr((graph.parent.name, graph.name, half, gpu, onnxruntime.__version__))
+def tensorrt_options(graph: Path, gpu: str) -> dict[str, Any]:
+    """An engine suits one graph, GPU, driver and runtime, so its folder is named for them all.
+
+    `trt_fp16_enable` stays off: only then does TensorRT keep to the graph's own types.
+    """
+    # Unless TensorRT is from pip, it is JetPack's, whose release `gpu` names.
+    tensorrt = getattr(sys.modules.get("tensorrt"), "__version__", None)
+    key = repr((graph.parent.name, graph.name, gpu, onnxruntime.__version__, tensorrt))
     folder = graph.parent / f"engines-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-    return {
-        "trt_fp16_enable": half,
-        "trt_layer_norm_fp32_fallback": True,  # SigLIP's layer norms overflow in fp16.
-        "trt_engine_cache_enable": True,
-        "trt_engine_cache_path": str(folder),
-    }
+    return {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(folder)}
+
+
+def is_set_up_for_gpu(config: ModelConfig) -> bool:
+    """ONNX Runtime's GPU build counts even if the CPU one has been installed over it."""
+    if config.provider != "auto" or config.precision == "int8":
+        return config.provider not in ("auto", "cpu")
+    is_installed = any(importlib.metadata.distributions(name="onnxruntime-gpu"))
+    return is_installed or candidates(config) != ["cpu"]
 
 
 def gpu_identity() -> str | None:

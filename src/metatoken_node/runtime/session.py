@@ -1,6 +1,9 @@
 """One ONNX graph of fixed shapes, on the fastest provider that loads it."""
 
+import json
 import logging
+import tempfile
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from itertools import filterfalse
@@ -45,6 +48,17 @@ class Session:
         self._session.run_with_iobinding(self._binding)
         return cache(lambda name: self._bound[name].numpy())
 
+    def placement(self) -> Counter[str]:
+        """How many operators each provider runs. It loads the graph again, to trace one run."""
+        options = onnxruntime.SessionOptions()
+        with tempfile.TemporaryDirectory() as folder:
+            options.enable_profiling, options.profile_file_prefix = True, f"{folder}/trace"
+            traced = onnxruntime.InferenceSession(self.graph, options, self._chain)
+            traced.run(None, self.inputs)
+            events = json.loads(Path(traced.end_profiling()).read_bytes())
+        runs = (each["args"] for each in events if each["name"].endswith("_kernel_time"))
+        return Counter(each["provider"] for each in runs)
+
     def _load(self, provider: Provider) -> None:
         self.precision = providers.graph_precision(self._config, provider)
         self.graph = self._graph_for(self.precision)
@@ -68,6 +82,7 @@ class Session:
         if self._session.get_providers()[0] != self.provider:
             raise MetaTokenError(f"{self.provider} is installed, but does not start")
         self._session.disable_fallback()
+        self._chain = chain
         # With fixed shapes, TensorRT builds its engines as the session is made.
         if provider == "tensorrt":
             _seal_engines(Path(chain[0][1]["trt_engine_cache_path"]))
@@ -93,7 +108,7 @@ class Session:
     def _engine_options(self) -> dict[str, Any]:
         if not (gpu := providers.gpu_identity()):
             raise MetaTokenError("nvidia-smi finds no GPU")
-        options = providers.tensorrt_options(self.graph, self.precision == "fp16", gpu)
+        options = providers.tensorrt_options(self.graph, gpu)
         folder = Path(options["trt_engine_cache_path"])
         damaged = list(filterfalse(is_intact, folder.glob("*.engine")))
         if damaged or not any(folder.glob("*.engine")):

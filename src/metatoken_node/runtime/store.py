@@ -19,7 +19,7 @@ from metatoken_node.types import Floats
 
 WEIGHTS = "model.safetensors"
 # Raise this when an exporter's output changes, so that no cached file outlives its code.
-_EXPORTER_VERSION = 2
+_EXPORTER_VERSION = 3
 _log = logging.getLogger(__name__)
 
 

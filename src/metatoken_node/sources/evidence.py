@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from metatoken_node.camera.regions import Crop
 from metatoken_node.camera.view import View
+from metatoken_node.runtime.providers import RUNTIME_NAMES
 from metatoken_node.sources.vlm.patches import Patches
 from metatoken_node.types import Box, Boxes, Floats, Numbers, Sighting, SourceName
 
@@ -61,6 +62,16 @@ class Hardware(NamedTuple):
     offloaded_layers: int = 0
     batch: int = 1
     """How many cameras share a pass."""
+
+
+def on_the_cpu(hardware: Mapping[SourceName, Hardware]) -> list[str]:
+    """The parts that no GPU runs."""
+    parts = [
+        "encoder" if name == "vlm" else name
+        for name, each in hardware.items()
+        if each.provider == RUNTIME_NAMES["cpu"]
+    ]
+    return parts + ["decoder"] * ("vlm" in hardware and not hardware["vlm"].offloaded_layers)
 
 
 class Source(Protocol):

@@ -38,7 +38,7 @@ class OnnxEncoder:
     tile_tokens = (SIDE_PX // TOKEN_PX) ** 2
 
     def __init__(self, session: Session) -> None:
-        self._session, self.tiles = session, len(session.inputs["pixels"])
+        self.session, self.tiles = session, len(session.inputs["pixels"])
         self.provider, self.graph = session.provider, session.graph
         self.precision: str = session.precision
 
@@ -55,7 +55,7 @@ class OnnxEncoder:
         return [grid[window].reshape(-1, grid.shape[-1]) for window in windows]
 
     def takes(self, head: Network) -> bool:
-        return self._session.inputs["hidden_weight"].shape[1:] == head.hidden_weight.shape
+        return self.session.inputs["hidden_weight"].shape[1:] == head.hidden_weight.shape
 
     def close(self) -> None:
         """ONNX Runtime frees a session along with its last reference."""
@@ -65,8 +65,8 @@ class OnnxEncoder:
     ) -> list[Encoded]:
         for row, (tile, head) in enumerate(zip(tiles, heads, strict=True)):
             for name, array in {"pixels": tile, **(vars(head) if head else {})}.items():
-                self._session.inputs[name][row] = array
-        output = self._session.run()
+                self.session.inputs[name][row] = array
+        output = self.session.run()
         return [
             (output("tokens")[row].copy(), output("guesses" if head else "patches")[row].copy())
             for row, head in enumerate(heads)

@@ -45,10 +45,16 @@ def merged(graph: Graph, stream: Stream, likeness: str, count: int) -> Stream:
     hosts, movers = (index[each] + tile * stream.count for each in (~is_mover, is_mover))
     places, moving = np.arange(hosts.shape[1]), stream.count - count
 
-    unit = op("LpNormalization", likeness)
+    # JetPack 6's CUDA provider has neither LpNormalization, nor ArgMax or ReduceMax of this opset.
+    squares = op("ReduceSum", op("Mul", likeness, likeness), [-1])
+    unit = op("Div", likeness, op("Sqrt", squares))
     cosines = op("MatMul", op("Gather", unit, movers), _flipped(graph, op("Gather", unit, hosts)))
-    host = op("ArgMax", cosines, axis=2, keepdims=0)
-    order = op("TopK", op("ReduceMax", cosines, [2], keepdims=0), [movers.shape[1]], results=2)
+    best = op("TopK", cosines, [1], results=2)
+    host, nearness = (
+        graph.reshape(each, stream.tiles, -1)
+        for each in (best, op("GatherElements", cosines, best, axis=2))
+    )
+    order = op("TopK", nearness, [movers.shape[1]], results=2)
     going, staying = graph.slice(order, 0, moving, 1), graph.slice(order, moving, stream.count, 1)
     gone, kept = (op("GatherElements", movers, each, axis=1) for each in (going, staying))
 

@@ -4,6 +4,7 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -13,8 +14,10 @@ from metatoken_node.config import Config
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.fusion.bundle import Bundle, bundle_path
 from metatoken_node.pipeline import Pipeline
-from metatoken_node.runtime.providers import RUNTIME_NAMES, gpu_identity
+from metatoken_node.runtime.providers import RUNTIME_NAMES, gpu_identity, is_set_up_for_gpu
+from metatoken_node.runtime.session import Session
 from metatoken_node.sources.models import Models
+from metatoken_node.sources.vlm.encoder import OnnxEncoder
 from metatoken_node.tools.bench.timing import noise_frames, time_each
 from metatoken_node.types import SOURCES, SourceName
 
@@ -86,14 +89,33 @@ def _shared_memory() -> Finding:
 def _devices(models: Models, providers: Mapping[SourceName, str]) -> Iterator[Finding]:
     gpu = gpu_identity()
     yield Finding("GPU", gpu or "none")
-    expects_gpu = gpu and models.config.model.provider != "cpu"
-    fix = "it fell back to the CPU; run scripts/use-gpu in a clone" if expects_gpu else None
+    config, fix = models.config.model, None
+    if is_set_up_for_gpu(config):
+        fix = (
+            "it fell back to the CPU; see that this user is in the host's video and render groups, "
+            "or run scripts/use-gpu again"
+        )
+    elif gpu and config.provider != "cpu" and config.precision != "int8":
+        fix = "it leaves the GPU idle; run scripts/use-gpu in a clone, or set model.provider: cpu"
     for name, provider in providers.items():
         subject = "encoder" if name == "vlm" else name
-        yield Finding(subject, provider, fix if provider == RUNTIME_NAMES["cpu"] else None)
+        runner = models.runner(name)
+        session = runner.session if isinstance(runner, OnnxEncoder) else runner
+        if provider != RUNTIME_NAMES["cpu"] and isinstance(session, Session):
+            yield placed(subject, session.provider, session.placement())
+        else:
+            yield Finding(subject, provider, fix if provider == RUNTIME_NAMES["cpu"] else None)
     if "vlm" in providers:
         layers = models.vlm.decoder.offloaded_layers
         yield Finding("decoder", f"{layers} layers on a GPU", None if layers else fix)
+
+
+def placed(subject: str, provider: str, operators: Counter[str]) -> Finding:
+    count = operators[RUNTIME_NAMES["cpu"]]
+    fix = "each costs two copies; upgrade ONNX Runtime, and report this" if count else None
+    return Finding(
+        subject, f"{provider}, with {count} of {operators.total()} operators on the CPU", fix
+    )
 
 
 def _cameras(config: Config, models: Models) -> Iterator[Finding]:
@@ -105,7 +127,7 @@ def _cameras(config: Config, models: Models) -> Iterator[Finding]:
             yield Finding(f"camera {name}", "cannot be served", str(error))
             continue
         if camera.horizon is None and camera.pitch_deg is None:
-            fix = "set horizon or pitch_deg, and check it with `metatoken preview`"
+            fix = "set horizon or pitch_deg; `metatoken survey` finds them in a recording"
             yield Finding(f"camera {name}", "no horizon, so the crop is widened", fix)
         else:
             yield Finding(f"camera {name}", "its bundle fits the model")

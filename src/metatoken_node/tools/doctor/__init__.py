@@ -1,0 +1,1 @@
+"""Whether a board can run the node, and what to fix."""
