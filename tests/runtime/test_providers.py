@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import onnx
 import onnxruntime
 import pytest
 
@@ -12,6 +13,8 @@ from metatoken_node import MetaTokenError
 from metatoken_node.config import ModelConfig
 from metatoken_node.runtime import providers
 from metatoken_node.runtime.session import Session
+from metatoken_node.sources.boxes.detr import DetrGraph
+from metatoken_node.sources.vlm.onnx_export import write_encoder
 
 cpu_only = pytest.mark.skipif(
     "CUDAExecutionProvider" in onnxruntime.get_available_providers(),
@@ -86,3 +89,20 @@ def test_onnx_runtime_keeps_no_telemetry(tmp_path):
     environment.pop("ORT_DISABLE_TELEMETRY")
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_gpu_graphs_keep_to_the_operators_of_jetpack_6s_cuda_provider(models, tmp_path):
+    """These have kernels for opset 20 in ONNX Runtime 1.20's docs/OperatorKernels.md."""
+    known = (
+        "Add Cast Concat Conv Div Gather GatherElements Gelu Identity LayerNormalization Log "
+        "MatMul MaxPool Mul ReduceSum Relu Reshape ScatterElements Sigmoid Slice Softmax Sqrt "
+        "Sub TopK Transpose"
+    )
+    store, boxes = models.vlm.store, models.boxes
+    write_encoder(store.checkpoint(), tmp_path / "a", "fp16", store.patch_layers, store.merges, 2)
+    for model in (
+        onnx.load(tmp_path / "a", "protobuf"),
+        DetrGraph(boxes.store.source, boxes.preset, "fp16").model,
+    ):
+        assert model.opset_import[0].version == 20
+        assert {each.op_type for each in model.graph.node} <= set(known.split())

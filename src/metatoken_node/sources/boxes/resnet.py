@@ -53,10 +53,13 @@ class ResNet:
         graph, value = self._graph, self._stages[stage - 1]
         side = 2 ** (len(self._stages) - stage)
         window: dict[str, Any] = dict.fromkeys(("kernel_shape", "strides"), [side] * 2)
-        if not graph.is_int8:
-            return self._as_floats(_Map(graph.op("AveragePool", value.name, **window)))
-        # As a convolution, which takes a thirtieth of the time of the pooling operator.
+        # As a convolution. AveragePool takes thirty times as long, and JetPack 6's CUDA lacks it.
         channels = len(self._tensor(f"layer{stage}.0.bn3.bias"))
+        if not graph.is_int8:
+            shares = np.full((channels, 1, side, side), side**-2, self._kind)
+            return self._as_floats(
+                _Map(graph.op("Conv", value.name, shares, group=channels, **window))
+            )
         ones = np.ones((channels, 1, side, side), np.int8), np.float32(side**-2), np.int8(0)
         levels = (
             value.step / 2,

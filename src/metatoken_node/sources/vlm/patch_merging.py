@@ -45,7 +45,7 @@ def merged(graph: Graph, stream: Stream, likeness: str, count: int) -> Stream:
     hosts, movers = (index[each] + tile * stream.count for each in (~is_mover, is_mover))
     places, moving = np.arange(hosts.shape[1]), stream.count - count
 
-    # JetPack 6's CUDA provider has neither LpNormalization, nor ArgMax or ReduceMax of this opset.
+    # JetPack 6's CUDA provider lacks LpNormalization, and this opset's ArgMax, ReduceMax and Equal.
     squares = op("ReduceSum", op("Mul", likeness, likeness), [-1])
     unit = op("Div", likeness, op("Sqrt", squares))
     cosines = op("MatMul", op("Gather", unit, movers), _flipped(graph, op("Gather", unit, hosts)))
@@ -60,7 +60,8 @@ def merged(graph: Graph, stream: Stream, likeness: str, count: int) -> Stream:
 
     # A product with ones and zeros, since a scatter that adds is not repeatable across threads.
     chosen = graph.reshape(op("GatherElements", host, going, axis=1), stream.tiles, 1, moving)
-    joins = graph.cast(op("Equal", places[:, None], chosen))
+    apart = op("Sub", places[:, None].astype(np.float32), graph.cast(chosen))
+    joins = op("Relu", op("Sub", np.float32(1), op("Mul", apart, apart)))
     sizes = stream.sizes or np.ones((stream.tiles * stream.count, 1), np.float32)
     host_sizes, gone_sizes = op("Gather", sizes, hosts), op("Gather", sizes, gone)
     totals = op("Add", host_sizes, op("MatMul", joins, gone_sizes))
