@@ -10,7 +10,14 @@ from metatoken_node.types import FrameResult, Reason, State, Verdict
 if TYPE_CHECKING:
     from metatoken_node.captions.describer import Describer
     from metatoken_node.detector import Detector
+    from metatoken_node.outputs.annotation import draw
 
+__version__ = "0.1.0"
+_ON_DEMAND = {
+    "Detector": "detector",
+    "Describer": "captions.describer",
+    "draw": "outputs.annotation",
+}
 __all__ = [
     "Config",
     "Describer",
@@ -20,11 +27,12 @@ __all__ = [
     "Reason",
     "State",
     "Verdict",
+    "draw",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on demand: the filter node must start, and go on working, without the model runtime.
-    if module := {"Detector": "detector", "Describer": "captions.describer"}.get(name):
+    if module := _ON_DEMAND.get(name):
         return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

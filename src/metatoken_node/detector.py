@@ -9,6 +9,8 @@ from pathlib import Path
 
 from metatoken_node.camera.cells import nothing_seen
 from metatoken_node.camera.lens import Lens
+from metatoken_node.camera.mosaic import swapped
+from metatoken_node.camera.regions import check_image
 from metatoken_node.camera.view import View
 from metatoken_node.config import Config
 from metatoken_node.errors import CorruptImageError, MetaTokenError, naming
@@ -57,9 +59,12 @@ class Detector:
         self.observation = nothing_seen(self.camera.config)
         """Of the last frame."""
 
-    def detect(self, image: Pixels, stamp_ns: int, motion: Motion | None = None) -> FrameResult:
-        """`image` is RGB bytes, (height, width, 3), captured at `stamp_ns`."""
-        stamp_ns = self._clock.checked(stamp_ns)
+    def detect(
+        self, image: Pixels, stamp_ns: int, motion: Motion | None = None, *, bgr: bool = False
+    ) -> FrameResult:
+        """`image` is bytes, (height, width, 3), captured at `stamp_ns`: RGB, or OpenCV's `bgr`."""
+        check_image(image)
+        stamp_ns, image = self._clock.checked(stamp_ns), swapped(image) if bgr else image
         return self._judge(self.camera.view(image, stamp_ns, motion), stamp_ns)
 
     def lose_frame(self, stamp_ns: int) -> FrameResult:

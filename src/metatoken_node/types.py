@@ -20,6 +20,9 @@ PERSON = "person"
 CYCLIST = "cyclist"
 OCCUPANT, ALOFT, RIDER = "occupant", "aloft", "rider"
 """Categories of people who are not walking: in a vehicle, too high up for the road, on a cycle."""
+TOTALS = ("baseline", "boxes", "vlm")
+"""What a score starts from, given the region's place and light, and what each source adds."""
+_DIGITS = 4
 SourceName = Literal["boxes", "vlm"]
 SOURCES: tuple[SourceName, ...] = ("boxes", "vlm")
 
@@ -113,7 +116,7 @@ class Score:
     answer: Answer | None
     """The language model's own; None if it gave none."""
     causes: tuple[tuple[str, float], ...] = field(default=(), compare=False)
-    """The features that moved the log-odds most, and by how much."""
+    """In log-odds: the `TOTALS`, which add up to it, and then the features that moved it most."""
     unseen: Reason | None = None
     """Why the region cannot be clear, though one source could still report a pedestrian there."""
 
@@ -192,6 +195,18 @@ class Pedestrian(NamedTuple):
     """Ahead and to the left, relative to the camera."""
     time_to_contact_s: float | None = None
     """Their distance over the speed at which it falls; None unless it surely does."""
+
+    def to_dict(self) -> dict[str, Any]:
+        position, contact_s = self.position, self.time_to_contact_s
+        pairs = {"position_m": position, "range_m": self.range_m, "velocity_mps": self.velocity_mps}
+        return {
+            "box": [round(edge) for edge in self.box],
+            "score": round(self.score, _DIGITS),
+            "track_id": self.track_id,
+            "distance_m": position and round(position.distance_m, 2),
+            **{name: pair and [round(each, 2) for each in pair] for name, pair in pairs.items()},
+            "time_to_contact_s": contact_s and round(contact_s, 2),
+        }
 
 
 class RoadObject(NamedTuple):
@@ -276,6 +291,22 @@ class Verdict:
     changed_by: Literal["thv2", "plausibility", "box", "watchdog"] | None = None
     """The filter that overruled this frame's vote, if one did."""
 
+    def to_dict(self, answer_stamp_ns: int) -> dict[str, Any]:
+        score = self.score
+        wrong = score.p_hallucination if score else None
+        return {
+            "name": self.region.name,
+            "box": list(self.region.box),
+            "outline": list(map(list, self.region.outline)) or None,
+            "state": self.state.value,
+            "reason": self.reason and self.reason.value,
+            "p_pedestrian": score and round(score.p_pedestrian, _DIGITS),
+            "answer": score and score.answer,
+            "answer_stamp_ns": answer_stamp_ns if score and score.answer else None,
+            "p_hallucination": wrong and round(wrong, _DIGITS),
+            "changed_by": self.changed_by,
+        }
+
 
 @dataclass(frozen=True)
 class FrameResult:
@@ -295,6 +326,20 @@ class FrameResult:
     def answer_stamp_ns(self) -> int:
         """Of the frame that the answers and sightings are of."""
         return self.stamp_ns - self.answer_age_ns
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, with the keys of a line of `detections.jsonl`."""
+        return {
+            "stamp_ns": self.stamp_ns,
+            "horizon": self.horizon,
+            "crop_widened": self.horizon is None,
+            "regions": [each.to_dict(self.answer_stamp_ns) for each in self.verdicts],
+            "pedestrians": [each.to_dict() for each in self.pedestrians],
+            "sightings": [
+                {"thing": thing, "p_present": p and round(p, _DIGITS), "reason": why and why.value}
+                for thing, p, why in self.sightings
+            ],
+        }
 
 
 class PrimaryBoxes(NamedTuple):

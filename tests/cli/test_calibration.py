@@ -35,7 +35,7 @@ def figures(capsys, *arguments):
 def test_evaluate_prints_every_table_and_plots_then_runs_from_the_cache(
     drives, tmp_path, monkeypatch, capsys
 ):
-    assert run("evaluate", *drives, "--plots", tmp_path) == 0
+    assert run("evaluate", *drives, "--tables", "all", "--plots", tmp_path) == 0
     printed = capsys.readouterr().out
     for row in (
         "full image",

@@ -15,9 +15,9 @@ from scenes import run, save_images
 
 from metatoken_node.fleet import tasks
 from metatoken_node.fleet.sampling import sampled
-from metatoken_node.fleet.walking import walk
 from metatoken_node.outputs.cut_bag import cut_bag
 from metatoken_node.outputs.video import VideoWriter
+from metatoken_node.outputs.walking import walk
 from metatoken_node.recordings import Frame, open_recording
 
 OPTIONS = "--horizon", 0.5, "--fps", 5

@@ -10,7 +10,7 @@ from scenes import run, save_images
 
 from metatoken_node import MetaTokenError
 from metatoken_node.config import CameraConfig
-from metatoken_node.fleet.walking import walk
+from metatoken_node.outputs.walking import walk
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.calibration import configured_lens
 from metatoken_node.recordings.images import read_image

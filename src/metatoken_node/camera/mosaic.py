@@ -121,3 +121,8 @@ def resized(image: Pixels, width_px: int, height_px: int) -> Pixels:
     while not shrinks and image.shape[1] >= 2 * width_px:
         image = resized(image, image.shape[1] // 2, image.shape[0])
     return np.asarray(cv2.resize(image, (width_px, height_px), interpolation=method))
+
+
+def swapped(image: Pixels) -> Pixels:
+    """RGB to BGR, or back."""
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2BGR), np.uint8)

@@ -51,7 +51,9 @@ def claim(
     arguments: Namespace, config: Config, targets: Sequence[Path], read: Iterable[Path] = ()
 ) -> AbstractContextManager[None]:
     """The run reads `read`, and every file that an argument or the config names."""
-    given = [value for name, value in vars(arguments).items() if name not in ("out", "plots")]
+    given = [
+        value for name, value in vars(arguments).items() if name not in ("out", "plots", "coco")
+    ]
     sections = [*config.cameras.values(), config.model, config.boxes, config.watch, config.describe]
     given += [value for section in sections for _, value in section]
     named = (each for each in given if isinstance(each, Path) and each.is_file())

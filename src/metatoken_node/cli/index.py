@@ -11,8 +11,8 @@ from metatoken_node.cli.console import load_config
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.fleet import tables, workers
 from metatoken_node.fleet.tasks import Task, check_models
-from metatoken_node.fleet.walking import walk
 from metatoken_node.outputs.destination import locked
+from metatoken_node.outputs.walking import MANIFEST, walk
 from metatoken_node.system.stopping import uninterrupted
 
 _log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
         else workers.on_this_machine(tasks)
     )
     added, bad = 0, 0
-    with locked(out / tables.MANIFEST), logging_redirect_tqdm():
+    with locked(out / MANIFEST), logging_redirect_tqdm():
         tables.start_index(out)
         try:
             progress = tqdm(outcomes, total=len(tasks), unit="recording", disable=None)

@@ -9,15 +9,14 @@ from metatoken_node.camera.ground import why_no_distances
 from metatoken_node.camera.regions import check_frame_size
 from metatoken_node.cli.console import (
     chosen_camera,
-    chosen_recording,
     claim_file,
     load_config,
     print_clear_range,
 )
 from metatoken_node.errors import MetaTokenError, naming
 from metatoken_node.outputs.destination import superseding
-from metatoken_node.outputs.drawing import previewed
-from metatoken_node.recordings import first_images
+from metatoken_node.outputs.preview import previewed
+from metatoken_node.recordings import first_images, open_recording
 from metatoken_node.recordings.calibration import configured_lens
 from metatoken_node.recordings.images import SUFFIXES
 
@@ -27,7 +26,7 @@ _log = logging.getLogger(__name__)
 def run(arguments: Namespace) -> None:
     config = load_config(arguments)
     camera = chosen_camera(config, arguments)
-    recording = chosen_recording(arguments, camera)
+    recording = open_recording(arguments.input, 1, arguments.topic, camera)
     camera = recording.mounted(camera)
     if arguments.out.suffix.lower() not in SUFFIXES:
         raise MetaTokenError(f"--out {arguments.out}: name an image file, such as preview.png")

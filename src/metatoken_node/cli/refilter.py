@@ -13,6 +13,6 @@ def run(arguments: Namespace) -> None:
     if (out / results.OBSERVATIONS).exists():
         raise MetaTokenError(f"{out} holds a replay's results; choose another --out")
     saved = SavedRun(arguments.input, arguments.topic)
-    with claim(arguments, config, [out / name for name in results.VERDICT_NAMES], saved.files):
+    with claim(arguments, config, [out / name for name in results.REFILTER_NAMES], saved.files):
         print_states(refilter(saved, config, out))
     print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")

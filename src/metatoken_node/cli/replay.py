@@ -13,7 +13,7 @@ from metatoken_node.cli.console import (
 )
 from metatoken_node.outputs import results
 from metatoken_node.survey.mounting import detector_for
-from metatoken_node.tools.replay import replay
+from metatoken_node.tools.replay import replay, targets
 
 
 def run(arguments: Namespace) -> None:
@@ -22,10 +22,10 @@ def run(arguments: Namespace) -> None:
     recording = chosen_recording(arguments, camera)
     config = config.with_camera(config.camera_name(arguments.camera), recording.mounted(camera))
     with (
-        claim(arguments, config, [out / name for name in results.NAMES], recording.files),
+        claim(arguments, config, targets(out, arguments.coco), recording.files),
         detector_for(config, recording) as detector,
     ):
-        print_states(replay(recording, chosen_frames(arguments), detector, out))
+        print_states(replay(recording, chosen_frames(arguments), detector, out, arguments.coco))
     print_clear_range(detector.camera.config, detector.camera.lens, detector.observation.size)
     print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")
     print(f"Video: {out / results.VIDEO}\nBag: {out / results.BAG}")

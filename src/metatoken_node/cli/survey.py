@@ -18,7 +18,7 @@ from metatoken_node.config import CameraConfig, Config
 from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError, naming
 from metatoken_node.outputs.destination import superseding
-from metatoken_node.outputs.drawing import previewed
+from metatoken_node.outputs.preview import previewed
 from metatoken_node.recordings import first_images
 from metatoken_node.recordings.calibration import configured_lens
 from metatoken_node.sources.models import Models

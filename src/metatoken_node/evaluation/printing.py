@@ -34,7 +34,7 @@ def print_tables(tables: Sequence[Table]) -> None:
         columns = list(dict.fromkeys(name for row in table.rows.values() for name in row))
         lines = [["", *(_HEADINGS.get(name, name.replace("_", " ")) for name in columns)]]
         lines += [
-            [title, *(_cell(name, row.get(name)) for name in columns)]
+            [title, *(cell(name, row.get(name)) for name in columns)]
             for title, row in table.rows.items()
         ]
         widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
@@ -49,7 +49,7 @@ def print_json(tables: Sequence[Table]) -> None:
     print(json.dumps({table.name: table.rows for table in tables}, default=asdict, indent=2))
 
 
-def _cell(name: str, value: Estimate | float | None) -> str:
+def cell(name: str, value: Estimate | float | None) -> str:
     if value is None or isinstance(value, int):
         return "" if value is None else str(value)
     scale, style, unit = (100, ".1f", "%") if name.endswith(_PERCENTAGES) else (1, ".3f", "")
@@ -57,5 +57,6 @@ def _cell(name: str, value: Estimate | float | None) -> str:
     text = f"{scale * value.value:{style}}{unit}"
     if value.low is None or value.high is None:
         return text
-    style = style if unit else ".2f"
-    return f"{text} ({scale * value.low:{style}}-{scale * value.high:{style}})"
+    is_difference = min(value.low, value.value) < 0 or (not unit and value.high < 0.05)
+    style, between = style if unit or is_difference else ".2f", " to " if is_difference else "-"
+    return f"{text} ({scale * value.low:{style}}{between}{scale * value.high:{style}})"

@@ -52,6 +52,9 @@ class Seen:
     misframed: Sequence[Observation] = ()
     """With the horizon too high and too low."""
     is_dark: bool = False
+    number: int = 0
+    saved: FrameResult | None = None
+    """The verdicts of an earlier run, which stand whatever the filter's settings are."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,8 @@ class Run:
         if (config, part) not in self._results:
             filtering = Filtering(config)
             self._results[config, part] = [
-                filtering.update(each.parts.get(part or "", each.observation), each.stamp_ns)
+                each.saved
+                or filtering.update(each.parts.get(part or "", each.observation), each.stamp_ns)
                 for each in self.frames
             ]
         return self._results[config, part]

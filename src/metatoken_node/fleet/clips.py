@@ -10,11 +10,11 @@ from typing import Any
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.fleet.events import Hit
 from metatoken_node.fleet.index import Index
-from metatoken_node.fleet.walking import CLIPS
 from metatoken_node.outputs.coco import CocoFolder, Proposal
 from metatoken_node.outputs.cut_bag import cut_bag
 from metatoken_node.outputs.drawing import Canvas
 from metatoken_node.outputs.video import VideoWriter
+from metatoken_node.outputs.walking import CLIPS
 from metatoken_node.recordings import Frame, Recording, Selection
 from metatoken_node.recordings.bags.camera import BagCamera
 from metatoken_node.recordings.discovery import reader_for

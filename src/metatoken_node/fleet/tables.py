@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from metatoken_node.errors import MetaTokenError, needing_extra
+from metatoken_node.outputs.walking import MANIFEST
 from metatoken_node.sources.vlm.phrases import CLASSES
 from metatoken_node.system.documents import read_json
 from metatoken_node.system.files import replacing, visible_children
@@ -20,7 +21,7 @@ with needing_extra("fleet", "an index"):
     import pyarrow.parquet as pq
 
 FORMAT_VERSION = 1
-MANIFEST, PARTS, DONE = "metatoken-index.json", "parts", "recording.json"
+PARTS, DONE = "parts", "recording.json"
 _KEYS = {"recording": pa.string(), "topic": pa.string(), "frame": pa.int64()}
 _BOX = dict.fromkeys(("left", "top", "right", "bottom"), pa.int32()) | {"score": pa.float32()}
 

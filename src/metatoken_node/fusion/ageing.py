@@ -4,7 +4,7 @@ The trees that read both sources were fitted on looks at the frame itself. For a
 log-odds fade into those of the trees that read the boxes alone, and so do their thresholds.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from metatoken_node.fusion.causes import Causes, leading
 from metatoken_node.types import Numbers, Region, Score, Thresholds
 
 _SUREST = 1e-12
@@ -51,9 +52,9 @@ def _between(with_look: object, without: object, say: float) -> Numbers:
     return np.asarray(expit(say * log_odds[0] + (1 - say) * log_odds[1]))
 
 
-def _causes(with_look: Score, without: Score, say: float) -> tuple[tuple[str, float], ...]:
-    causes = Counter[str]()
+def _causes(with_look: Score, without: Score, say: float) -> Causes:
+    causes = defaultdict[str, float](float)
     for score, share in ((with_look, say), (without, 1 - say)):
-        causes.update({name: share * value for name, value in score.causes})
-    leading = sorted(causes.items(), key=lambda cause: -abs(cause[1]))[: len(with_look.causes)]
-    return tuple((name, round(value, 3)) for name, value in leading)
+        for name, value in score.causes:
+            causes[name] += share * value
+    return leading(causes)

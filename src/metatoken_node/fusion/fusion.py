@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from metatoken_node.camera.visibility import reach_into
 from metatoken_node.fusion import findings
 from metatoken_node.fusion.ageing import Scored, faded, say_at
 from metatoken_node.fusion.bundle import Bundle
+from metatoken_node.fusion.causes import causes_of
 from metatoken_node.fusion.detections import sure
 from metatoken_node.fusion.reading import CELLS, REGIONS, Reading, meta_model_name
 from metatoken_node.fusion.sightings import joined
@@ -177,7 +179,9 @@ class Fusion:
         if "yes_margin" in rows[0]:
             answers = ["yes" if row["yes_margin"] > manifest.answer_prior else "no" for row in rows]
         chances = meta_model.probabilities(rows).tolist()
-        scores = list(map(Score, chances, answers, meta_model.causes(rows)))
+        scores = list(
+            map(Score, chances, answers, starmap(causes_of, meta_model.contributions(rows)))
+        )
         by_band = manifest.fits[name].thresholds
         return Scored(scores, {each.name: by_band[each.band] for each in regions})
 

@@ -27,6 +27,20 @@ _VISION = {
     "Point2D": "float64 x, float64 y",
 }
 FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+_TIMED, _NOTED = "builtin_interfaces/Time timestamp", "KeyValuePair[] metadata"
+_ANNOTATIONS = {
+    "ImageAnnotations": f"{_TIMED}, CircleAnnotation[] circles, PointsAnnotation[] points, "
+    f"TextAnnotation[] texts, {_NOTED}",
+    "CircleAnnotation": f"{_TIMED}, Point2 position, float64 diameter, float64 thickness, "
+    f"Color fill_color, Color outline_color, {_NOTED}",
+    "PointsAnnotation": f"{_TIMED}, uint8 type, Point2[] points, Color outline_color, "
+    f"Color[] outline_colors, Color fill_color, float64 thickness, {_NOTED}",
+    "TextAnnotation": f"{_TIMED}, Point2 position, string text, float64 font_size, "
+    f"Color text_color, Color background_color, {_NOTED}",
+    "Color": "float64 r, float64 g, float64 b, float64 a",
+    "Point2": "float64 x, float64 y",
+    "KeyValuePair": "string key, string value",
+}
 _STAMPED = "builtin_interfaces/Time timestamp, string frame_id"
 _CAMERAS = {
     FFMPEG_PACKET: "std_msgs/Header header, int32 width, int32 height, string encoding, "
@@ -45,6 +59,7 @@ def ros2_types() -> Typestore:
     texts = _as_files(
         _CAMERAS | {f"vision_msgs/msg/{name}": text for name, text in _VISION.items()}
     )
+    texts |= _as_files({f"foxglove_msgs/msg/{name}": text for name, text in _ANNOTATIONS.items()})
     for path in MESSAGES.glob("*.msg"):
         texts[f"metatoken_msgs/msg/{path.stem}"] = path.read_text(encoding="utf-8")
     texts |= {name: texts[OBSERVATION].partition(end)[0] for name, end in _EARLIER.items()}
@@ -103,5 +118,5 @@ def _empty(form: Any) -> Any:
         return make(details, w=1.0) if is_rotation else make(details)
     if node == Nodetype.BASE:
         return "" if details[0] == "string" else 0
-    (_, (number, _)), length = details
-    return np.zeros(length, number)
+    (element, kind), length = details
+    return np.zeros(length, kind[0]) if element == Nodetype.BASE else []

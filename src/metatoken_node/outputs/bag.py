@@ -15,6 +15,7 @@ from metatoken_node.messages import bag_types
 from metatoken_node.messages.building import Builder
 from metatoken_node.messages.cloud import cloud_message
 from metatoken_node.messages.topics import Topics, beside
+from metatoken_node.outputs import foxglove
 from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings.encoding import image_message
 from metatoken_node.recordings.frames import Description, Frame
@@ -77,6 +78,12 @@ class BagWriter:
         )
         if cloud := cloud_message(build, header, result, observation.mounting):
             self._write(topics.points, stamp_ns, cloud)
+        drawn, placed = foxglove.own_topics(topics)
+        self._write(
+            drawn, stamp_ns, foxglove.annotations(header.stamp, result, observation.size[0])
+        )
+        if observation.mounting:
+            self._write(placed, stamp_ns, foxglove.markers(header.stamp, result))
 
     def close(self) -> None:
         with self._storing():

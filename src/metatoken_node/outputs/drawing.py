@@ -1,82 +1,61 @@
-"""Verdicts and regions drawn over a frame."""
+"""Lines and captions over a frame."""
 
-import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from metatoken_node.camera.cells import chosen_regions
-from metatoken_node.camera.ground import Ground
-from metatoken_node.camera.lens import Lens, frame_camera, ground_curve, horizon_curve
 from metatoken_node.camera.mosaic import resized
-from metatoken_node.config import CameraConfig
-from metatoken_node.types import Box, FrameResult, Observation, Pixels, Region, State, Verdict
+from metatoken_node.types import Box, Pixels, Region
 
 Colour = tuple[int, int, int]
 
+WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 _LONGEST_SIDE_PX = 1280
-_COLOURS: dict[State, Colour] = {
-    State.PEDESTRIAN: (255, 40, 40),
-    State.CLEAR: (60, 200, 120),
-    State.UNKNOWN: (255, 190, 0),
-}
-_TINT = {State.PEDESTRIAN: 0.25, State.CLEAR: 0.0, State.UNKNOWN: 0.12}
-_WHITE, _CYAN = (255, 255, 255), (0, 220, 255)
-_GREY = (150, 150, 150)
-_HATCH_PX = 12
-_CAPTIONED_SCORE = 0.3
-_DISTANCES_M = (5, 10, 20)
-_WIDENED = "no horizon given: crop widened"
+_HATCH_PX, _DASH_PX = 12, 8
+
+
+def corners_of(shape: Box | Region) -> list[tuple[float, float]]:
+    if isinstance(shape, Region):
+        return list(shape.outline) or corners_of(shape.box)
+    left, top, right, bottom = shape
+    return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
 class Canvas:
-    """A copy of a frame at viewing size, drawn on in the frame's own coordinates."""
+    """A copy of a frame, drawn on in the frame's own coordinates."""
 
-    def __init__(self, image: Pixels) -> None:
+    def __init__(self, image: Pixels, keeps_size: bool = False) -> None:
         height, width = image.shape[:2]
-        self._scale = min(_LONGEST_SIDE_PX / max(height, width), 1)
+        self.scale = 1 if keeps_size else min(_LONGEST_SIDE_PX / max(height, width), 1)
         # Video codecs want even sides.
-        size = (max(int(side * self._scale) // 2, 1) * 2 for side in (width, height))
-        self.pixels = resized(image, *size)
-        self._font_scale = max(self.pixels.shape[1] / 2000, 0.36)
+        size = (max(int(side * self.scale) // 2, 1) * 2 for side in (width, height))
+        self.pixels = image.copy() if keeps_size else resized(image, *size)
+        self._zoom = max(round(self.pixels.shape[1] / _LONGEST_SIDE_PX), 1)
+        self._font = cv2.FONT_HERSHEY_SIMPLEX, max(self.pixels.shape[1] / 2400, 0.36)
+        self._captions: list[Box] = []
 
-    def box(self, box: Box, caption: str, colour: Colour, tint: float = 0) -> None:
-        left, top, right, bottom = (round(edge * self._scale) for edge in box)
-        inside = self.pixels[top:bottom, left:right]
-        if tint and inside.size:
-            inside[:] = cv2.transform(
-                inside, np.c_[np.eye(3) * (1 - tint), np.array(colour) * tint]
+    def outline(
+        self, corners: ArrayLike, colour: Colour, width_px: int = 1, is_dashed: bool = False
+    ) -> None:
+        points = np.round(np.multiply(corners, self.scale)).astype(np.int32)
+        lines = [np.vstack([points, points[:1]])]
+        if is_dashed:
+            steps = (
+                np.linspace(
+                    start, end, int(np.hypot(*(end - start)) / _DASH_PX / self._zoom / 2) * 2 + 2
+                )
+                for start, end in pairwise(lines[0])
             )
-        cv2.rectangle(self.pixels, (left + 1, top + 1), (right - 2, bottom - 2), colour, 2)
-        self.text(caption, left + 3, top + 3, colour)
-
-    def region(self, region: Region, caption: str, colour: Colour, tint: float = 0) -> None:
-        if not region.outline:
-            self.box(region.box, caption, colour, tint)
-            return
-        corners = np.round(np.multiply(region.outline, self._scale)).astype(np.int32)
-        cv2.polylines(self.pixels, [corners], True, colour, 2, cv2.LINE_AA)
-        left, top = corners.mean(axis=0).astype(int).tolist()
-        self.text(caption, left, top, colour)
+            lines = list(np.vstack(list(steps)).round().astype(np.int32).reshape(-1, 2, 2))
+        cv2.polylines(self.pixels, lines, False, colour, width_px * self._zoom)
 
     def hatch(self, box: Box, colour: Colour) -> None:
-        left, top, right, bottom = (round(edge * self._scale) for edge in box)
+        left, top, right, bottom = (round(edge * self.scale) for edge in box)
         inside = self.pixels[top:bottom, left:right]
         rows, columns = np.indices(inside.shape[:2])
         inside[(left + columns + top + rows) % _HATCH_PX < 2] = colour
-
-    def mark(self, box: Box, caption: str) -> None:
-        """A pedestrian: faint without a caption, which goes below, where it hides nobody."""
-        left, top, right, bottom = (round(edge * self._scale) for edge in box)
-        cv2.rectangle(
-            self.pixels,
-            (left, top),
-            (right, bottom),
-            _WHITE if caption else _GREY,
-            1 + bool(caption),
-        )
-        if caption:
-            self.text(caption, left, bottom + 2)
 
     def curve(self, points: np.ndarray, caption: str, colour: Colour) -> None:
         """`points` is (n, 2), as fractions of the frame's size."""
@@ -84,63 +63,31 @@ class Canvas:
         if len(visible):
             pixels = np.round(visible * self.pixels.shape[1::-1]).astype(np.int32)
             cv2.polylines(self.pixels, [pixels], False, colour, 1, cv2.LINE_AA)
-            left, top = pixels[len(pixels) * 5 // 6].tolist()
-            self.text(caption, left, top, colour)
+            left, top = (pixels[len(pixels) * 5 // 6] / self.scale).tolist()
+            self.caption(caption, left, top, colour)
 
-    def text(self, text: str, left: int = 0, top: int = 0, colour: Colour = _WHITE) -> None:
-        font = cv2.FONT_HERSHEY_SIMPLEX, self._font_scale
-        (width, height), descent = cv2.getTextSize(text, *font, 1)
-        corner = left + width + 6, top + height + descent + 4
-        cv2.rectangle(self.pixels, (left, top), corner, (0, 0, 0), cv2.FILLED)
-        cv2.putText(self.pixels, text, (left + 3, top + height + 2), *font, colour, 1, cv2.LINE_AA)
+    def spare(self, box: Box) -> None:
+        """Keep captions off it."""
+        self._captions.append(Box(*(edge * self.scale for edge in box)))
 
+    def caption(
+        self, text: str, x: float, y: float, colour: Colour = WHITE, way: int = 1
+    ) -> Box | None:
+        """Below that point, or above it if `way` is -1, on the first free line of three.
 
-def draw_result(canvas: Canvas, result: FrameResult, seen: Observation | None = None) -> Pixels:
-    """`seen` adds what a message of verdicts leaves out."""
-    shapes = {each.name: each for each in seen.regions} if seen else {}
-    for box in seen.unseen if seen else ():
-        canvas.hatch(box, _COLOURS[State.UNKNOWN])
-    for verdict in result.verdicts:
-        state = verdict.state
-        region = shapes.get(verdict.region.name, verdict.region)
-        canvas.region(region, _caption(verdict), _COLOURS[state], _TINT[state])
-    for pedestrian in result.pedestrians:
-        if pedestrian.track_id:
-            distance = f" {pedestrian.position.distance_m:.0f} m" if pedestrian.position else ""
-            is_likely = pedestrian.score >= _CAPTIONED_SCORE
-            canvas.mark(pedestrian.box, f"#{pedestrian.track_id}{distance}" if is_likely else "")
-    if result.horizon is None:
-        canvas.text(_WIDENED)
-    return canvas.pixels
-
-
-def previewed(image: Pixels, camera: CameraConfig, lens: Lens | None) -> Pixels:
-    """The upright frame with its horizon, its regions and, given a height, distances."""
-    size = image.shape[1], image.shape[0]
-    framing = frame_camera(camera, lens, *size)
-    canvas = Canvas(image[::-1, ::-1] if camera.upside_down else image)
-    ground = Ground.of(camera, lens, size)
-    for region in chosen_regions(camera, framing.quadrants(*size), size[1], ground):
-        canvas.region(region, region.name, _WHITE)
-    if framing.horizon is None:
-        canvas.text(_WIDENED)
-    elif lens and camera.horizon is None:
-        canvas.curve(horizon_curve(camera, lens.for_images(*size)), "horizon", _CYAN)
-    else:
-        canvas.curve(np.linspace((0, framing.horizon), (1, framing.horizon)), "horizon", _CYAN)
-    if ground:
-        pitch_rad, height_m, _ = ground.mounting
-        pitched = camera.model_copy(update={"pitch_deg": math.degrees(pitch_rad)})
-        for distance_m in _DISTANCES_M:
-            ring = ground_curve(pitched, ground.lens, math.atan2(height_m, distance_m))
-            canvas.curve(ring, f"{distance_m} m", _COLOURS[State.UNKNOWN])
-    return canvas.pixels
-
-
-def _caption(verdict: Verdict) -> str:
-    words = [verdict.state.value]
-    if verdict.score:
-        words.append(f"p={verdict.score.p_pedestrian:.2f}")
-    if note := verdict.reason.value if verdict.reason else verdict.changed_by:
-        words.append(f"({note})")
-    return " ".join(words)
+        Gives where it went.
+        """
+        (width, height), descent = cv2.getTextSize(text, *self._font, self._zoom)
+        wide, tall = width + 6, height + descent + 2
+        left = int(np.clip(x * self.scale, 0, max(self.pixels.shape[1] - wide, 0)))
+        for line in range(3):
+            top = round(y * self.scale) + way * line * (tall + 1) - (tall + 1) * (way < 0)
+            top = int(np.clip(top, 0, self.pixels.shape[0] - tall))
+            place = Box(left, top, left + wide, top + tall)
+            if not any(map(place.overlap, self._captions)):
+                self._captions.append(place)
+                self.pixels[place.window()] //= 4
+                origin = left + 3, top + height + 2
+                cv2.putText(self.pixels, text, origin, *self._font, colour, self._zoom, cv2.LINE_AA)
+                return Box(*(edge / self.scale for edge in place))
+        return None

@@ -15,8 +15,11 @@ REPORT = "report.html"
 VIDEO = "annotated.mp4"
 OBSERVATIONS = "observations.jsonl"
 BAG = "bag"
-VERDICT_NAMES = (DETECTIONS, REPORT)
-NAMES = (*VERDICT_NAMES, VIDEO, OBSERVATIONS, BAG)
+LAYOUT = "foxglove-layout.json"
+REFILTERED = "refiltered-observations.jsonl"
+"""What a refilter judged. It has another name than the models' own, which it may never replace."""
+REFILTER_NAMES = (DETECTIONS, REPORT, REFILTERED)
+NAMES = (DETECTIONS, REPORT, VIDEO, OBSERVATIONS, BAG, LAYOUT)
 WIDENED = "No horizon was given or found, so the crop is widened. --horizon sees further."
 
 

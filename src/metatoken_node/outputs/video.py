@@ -7,7 +7,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from metatoken_node.outputs.drawing import Canvas, draw_result
+from metatoken_node.outputs.annotation import draw_result
+from metatoken_node.outputs.drawing import Canvas
 from metatoken_node.outputs.report.pictures import ClipEncoder
 from metatoken_node.outputs.steps import Step
 from metatoken_node.types import FrameResult, Pixels
@@ -51,6 +52,7 @@ class Pictures:
     def __init__(self, path: Path, clips: ClipEncoder) -> None:
         self._video, self._clips = VideoWriter(path), clips
         self._beside = ThreadPoolExecutor(1, "clips")
+        self._start_ns: int | None = None
 
     def write(self, step: Step, result: FrameResult) -> None:
         width, height = step.observation.size if any(step.observation.size) else (1280, 720)
@@ -59,7 +61,9 @@ class Pictures:
         )
         # The models are idle until both are done, so each encoder has a core.
         added = self._beside.submit(self._clips.add, canvas.pixels.copy())
-        self._video.write(draw_result(canvas, result, step.observation), result.stamp_ns)
+        self._start_ns = step.stamp_ns if self._start_ns is None else self._start_ns
+        when = f"{(step.stamp_ns - self._start_ns) / 1e9:.1f} s, frame {step.number}"
+        self._video.write(draw_result(canvas, result, step.observation, when), result.stamp_ns)
         added.result()
 
     def close(self) -> None:

@@ -68,6 +68,7 @@ class CocoEntry:
     """None if the file has no category for pedestrians."""
     objects: tuple[tuple[str, Box], ...]
     """Every box, with its category's name."""
+    pedestrian_category: int = 1
 
     def is_held_out(self, divisor: int) -> bool:
         return str(self.record.id).isdecimal() and int(self.record.id) % divisor == 0
@@ -107,12 +108,14 @@ def read_coco(path: Path, folder: Path, pedestrians: Collection[str] = ()) -> li
         meaning = "pedestrian" if name in walking else "ignore" if name in PEDESTRIANS else name
         if label := Label.named(meaning, box, each.track_id):
             labels[str(each.image_id)].append(Label(box, False) if each.iscrowd else label)
+    category = max((key for key, name in names.items() if name in walking), default=1)
     return [
         CocoEntry(
             finder.find(image.file_name),
             image,
             tuple(labels[str(image.id)]) if walking else None,
             tuple(objects[str(image.id)]),
+            category,
         )
         for image in coco.images
     ]

@@ -71,6 +71,7 @@ class ImageFolder(Recording):
             self.damage.report(f"{folder}: {absent} of the images in the labels are not there")
         if path and not self._entries:
             self.why_unlabelled = f"none of the images in {path.name} is there"
+        self.pedestrian_category = entries[0].pedestrian_category if entries else 1
         self.may_have_labels = bool(self._entries)
         is_uploaded = bool(path and path.name.lower() == LABEL_STUDIO_FILE)
         paths = _in_order([*{*_images_in(folder), *self._entries}], is_uploaded)

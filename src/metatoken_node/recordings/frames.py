@@ -103,6 +103,8 @@ class Recording(ABC):
         self.damage = Damage()
         self.image_ids: dict[str, int] = {}
         """Frame numbers by the ids that its COCO labels give them, if it has any."""
+        self.pedestrian_category = 1
+        """The id that those give pedestrians."""
         self.image_names: dict[str, int] = {}
         """Frame numbers by their files' names without the ending, if they are files."""
 

@@ -16,7 +16,8 @@ from metatoken_node.camera.view import Camera, View
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.reading import RecentOdometry, read_lens, read_verdicts, to_ns
 from metatoken_node.messages.topics import QUEUE, Topics
-from metatoken_node.outputs.drawing import Canvas, draw_result
+from metatoken_node.outputs.annotation import draw_result
+from metatoken_node.outputs.drawing import Canvas
 from metatoken_node.ros.diagnostics import Rate, RecentFault, Status
 from metatoken_node.ros.images import ImageTopic, Shot
 from metatoken_node.ros.messages import build

@@ -13,7 +13,6 @@ Features = Mapping[str, float]
 
 ATTENTION = r"A\d+_\d+"
 """The names of the attention features, whose number depends on the model."""
-_LEADING_CAUSES = 4
 
 
 def as_table(rows: Sequence[Features], names: Sequence[str]) -> Numbers:
@@ -45,14 +44,13 @@ class MetaModel:
     def probabilities(self, rows: Sequence[Features]) -> Numbers:
         return np.asarray(expit(self.log_odds(as_table(rows, self.names))))
 
-    def causes(self, rows: Sequence[Features]) -> list[tuple[tuple[str, float], ...]]:
-        """For each row, the features with the largest SHAP values, in calibrated log-odds."""
+    def contributions(self, rows: Sequence[Features]) -> list[tuple[float, dict[str, float]]]:
+        """For each row the baseline, and each feature's SHAP value, in calibrated log-odds."""
         table = as_table(rows, self.names)
-        values = np.asarray(self._booster.predict(table, pred_contrib=True, num_threads=1))
+        values = self._slope * np.asarray(
+            self._booster.predict(table, pred_contrib=True, num_threads=1)
+        )
         return [
-            tuple(
-                (self.names[index], round(float(self._slope * row[index]), 3))
-                for index in np.argsort(-np.abs(row))[:_LEADING_CAUSES]
-            )
-            for row in values[:, :-1]
+            (baseline + self._intercept, dict(zip(self.names, own, strict=True)))
+            for *own, baseline in values.tolist()
         ]

@@ -15,7 +15,7 @@ from metatoken_node.messages import reading
 from metatoken_node.messages.bag_types import OBSERVATION, decode_observation
 from metatoken_node.outputs import results
 from metatoken_node.outputs.destination import superseding
-from metatoken_node.outputs.observations import read_steps
+from metatoken_node.outputs.observations import ObservationFile, read_steps
 from metatoken_node.outputs.provenance import check_observed, check_settings
 from metatoken_node.outputs.report.pictures import saved_clips
 from metatoken_node.outputs.steps import Step
@@ -85,12 +85,14 @@ def refilter(saved: SavedRun, config: Config, folder: Path) -> Counter[State]:
         _log.warning("Taken as the run had them, which it did not save: %s", ", ".join(unknown))
     title, clips = as_text(saved.source.absolute().name), saved.clips()
     with (
-        superseding([folder / name for name in results.VERDICT_NAMES]),
+        superseding([folder / name for name in results.REFILTER_NAMES]),
         closing_whole(results.VerdictFiles(folder, title, clips)) as files,
+        closing_whole(ObservationFile(folder / results.REFILTERED)) as copy,
     ):
         for step, result in chain(first, run):
             with uninterrupted():
                 files.write(step, result)
+                copy.write(step, result)
         files.finish(saved.damage)
     return files.states
 

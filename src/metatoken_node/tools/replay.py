@@ -14,7 +14,9 @@ from metatoken_node.messages.topics import Topics
 from metatoken_node.outputs import results
 from metatoken_node.outputs.bag import BagSink, BagWriter
 from metatoken_node.outputs.destination import check_bag_folder, superseding
+from metatoken_node.outputs.foxglove import write_layout
 from metatoken_node.outputs.observations import ObservationFile
+from metatoken_node.outputs.predictions import Predictions
 from metatoken_node.outputs.report.pictures import ClipEncoder
 from metatoken_node.outputs.steps import Sink, Step
 from metatoken_node.outputs.video import Pictures
@@ -23,8 +25,16 @@ from metatoken_node.system.stopping import Output, closing_whole, uninterrupted
 from metatoken_node.types import FrameResult, State
 
 
+def targets(folder: Path, coco: Path | None) -> list[Path]:
+    return [*(folder / name for name in results.NAMES), *filter(None, [coco])]
+
+
 def replay(
-    recording: Recording, selection: Selection, detector: Detector, folder: Path
+    recording: Recording,
+    selection: Selection,
+    detector: Detector,
+    folder: Path,
+    coco: Path | None = None,
 ) -> Counter[State]:
     """Write all the results in `folder`, and count the verdicts of each state."""
     camera, count = detector.camera, selection.count(recording)
@@ -34,7 +44,7 @@ def replay(
         ClipEncoder(count or recording.frame_count),
     )
     check_bag_folder(folder / results.BAG)
-    with superseding([folder / name for name in results.NAMES]), ExitStack() as files:
+    with superseding(targets(folder, coco)), ExitStack() as files:
 
         def opened(output: Output) -> Output:
             return files.enter_context(closing_whole(output))
@@ -46,6 +56,11 @@ def replay(
             verdicts := opened(results.VerdictFiles(folder, recording.title, clips.clips())),
             opened(ObservationFile(folder / results.OBSERVATIONS)),
         ]
+        if coco:
+            sinks.append(
+                opened(Predictions(coco, recording.image_ids, recording.pedestrian_category))
+            )
+        write_layout(folder / results.LAYOUT, topics)
         bag.describe(recording.described(camera.config), first[0].stamp_ns)
         is_all_lost = True
         for step, result in chain([first], rest):

@@ -54,12 +54,22 @@ def read_drives(
     names = [each.description.drive or each.title for each in recordings]
     lens, drives = configured_lens(camera), []
     for name, recording in zip(names, recordings, strict=True):
-        # `drive_night` and `drive_15hz` are parts of `drive`, and must not be split from it.
-        whole = min((other for other in names if name.startswith(f"{other}_")), default=name)
-        drives.append(Drive(whole, recording, recording.mounted(camera), lens or recording.lens))
+        drives.append(
+            Drive(
+                whole_drive(name, names),
+                recording,
+                recording.mounted(camera),
+                lens or recording.lens,
+            )
+        )
         if not (recording.may_have_labels and next(drives[-1].labelled_frames(), None)):
             raise MetaTokenError(f"{recording.path}: cannot be scored: {recording.why_unlabelled}")
     return drives
+
+
+def whole_drive(name: str, names: Iterable[str]) -> str:
+    """`drive_night` and `drive_15hz` are parts of `drive`, and must not be split from it."""
+    return min((other for other in names if name.startswith(f"{other}_")), default=name)
 
 
 def files_of(drives: Iterable[Drive]) -> list[Path]:

@@ -6,7 +6,7 @@ string reason
 # NaN, unless a source could still look for a pedestrian.
 float64 p_pedestrian
 string answer
-# The features that moved the log-odds most, and by how much.
+# In log-odds: "baseline", "boxes" and "vlm", which add up to it, and the features that moved it most.
 string[] features
 float64[] contributions
 

@@ -1,16 +1,17 @@
 "use strict";
-const AUDIT_BARS = { a: "agreed", M: "missed", G: "ghost", "-": "gap" };
-const percent = (share) => `${(100 * share).toFixed(0)}%`;
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const AUDIT_BARS = {
+  a: ["agreed", "primary agrees", 0.2], "-": ["faint", "no answer", 0.55], G: ["ghost", "ghost", 0.75], M: ["missed", "it missed someone", 1],
+};
 
-overlays.push((frame, pen, outline) => {
-  if (!$("show-primary").checked) return;
-  if (!frame.primary) return outline([0, 0, ...frame.size], "transparent", "The primary did not answer this frame");
-  pen.setLineDash([3, 3]);
-  for (const box of frame.primary) outline(box, colour("primary"));
-  pen.setLineDash([]);
-  pen.lineWidth = 3;
-  for (const { kind, box } of frame.disagreements) outline(box, colour(kind), kind, true);
+overlays.push((frame, sheet) => {
+  if (!isOn("primary")) return null;
+  if (!frame.primary) return sheet.caption("The primary did not answer this frame", 6, [6]);
+  for (const box of frame.primary) sheet.outline(box, colour("primary"), 2, [3, 3]);
+  for (const { kind, box } of frame.disagreements) {
+    sheet.outline(box, colour(kind), 3, [], -5);
+    sheet.captionOf(box, kind, colour(kind));
+  }
+  return frame.disagreements[0]?.box;
 });
 
 function drawAuditSummary(summary) {
@@ -28,7 +29,7 @@ function drawAuditSummary(summary) {
   }
 }
 
-function drawEvents(events, total) {
+function drawCrops(events, total) {
   const header = document.querySelector("header");
   const some = total > events.length ? `The first ${events.length} of ` : "";
   add(header, "h2", total ? `${some}${counted(total, "event")}, the most serious first` : "No disagreements");
@@ -41,7 +42,7 @@ function drawEvents(events, total) {
       event.nearest_m && `${event.nearest_m.toFixed(0)} m`];
     add(button, "span", facts.filter(Boolean).join(", "));
     button.onclick = () => {
-      showNumber(event.frame);
+      goToNumber(event.frame);
       $("picture").scrollIntoView({ block: "nearest" });
     };
   }
@@ -51,8 +52,8 @@ additions.push(() => {
   const label = add($("layers"), "label");
   Object.assign(add(label, "input"), { id: "show-primary", type: "checkbox", checked: true });
   label.append(" Primary, dotted blue");
-  $("show-heat").checked = $("show-labels").checked = false;
-  const [audit] = embedded("audit").map(parsed);
+  $("show-labels").checked = false;
+  const [audit] = embedded("audit");
   if (!audit) return;
   $("totals").hidden = true;
   Object.assign(BARS, AUDIT_BARS);
@@ -63,15 +64,17 @@ additions.push(() => {
     frame.marks = " ".repeat(rows.length) + ({ M: "m", G: "f" }[state] ?? " ");
   });
   for (const group of document.querySelectorAll(".group")) group.classList.remove("labelled");
-  for (const each of document.querySelectorAll(".legend .labelled")) each.remove();
+  $("cleared").hidden = true;
+  [MARKS.m, MARKS.f] = [["missed", "missed"], ["ghost", "ghost"]];
+  Object.assign(KINDS, { missed: "Its misses", ghost: "Its ghosts" });
+  events.splice(0, events.length, ...events.filter((each) => !ERRORS[each.kind]));
+  const places = new Map(frames.map((frame, at) => [frame.number, at]));
+  for (const { kind, rank, first_frame, last_frame } of audit.events) {
+    events.push({ kind, title: `Primary: ${kind}, ranked ${rank}`, first: places.get(first_frame), last: places.get(last_frame) });
+  }
   $("next-alarm").textContent = "Next ghost";
   $("previous-alarm").ariaLabel = "Previous ghost";
   rows = [...rows, "primary"];
-  for (const name of Object.values(AUDIT_BARS)) {
-    const legend = document.querySelector(".legend");
-    legend.append(" ");
-    add(legend, "span", name).className = name;
-  }
   drawAuditSummary(audit.summary);
-  drawEvents(audit.events, audit.summary.events);
+  drawCrops(audit.events, audit.summary.events);
 });

@@ -9,15 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from metatoken_node.camera.labels import region_label
-from metatoken_node.fusion.detections import is_nobody_walking
 from metatoken_node.outputs.jsonl import frame_record
 from metatoken_node.outputs.lines import LineFile
+from metatoken_node.outputs.marks import shown_people
 from metatoken_node.outputs.report import pictures
-from metatoken_node.outputs.report.explanation import explained, feature_title
+from metatoken_node.outputs.report.explanation import by_source, explained, leading_features
 from metatoken_node.outputs.steps import Step
-from metatoken_node.types import FrameResult, Sighting, State, Verdict
+from metatoken_node.types import Box, FrameResult, Reason, Sighting, State, Verdict
 
 _FRAMES_A_CLIP = 100
+_SCRIPTS = "run", "picture", "cards", "timeline", "events", "page"
+# As in run.js.
+_REASONS = {None: " "} | {each: each.value[0] for each in Reason}
 
 
 class ReportWriter:
@@ -29,22 +32,32 @@ class ReportWriter:
         self._file, self._clips = LineFile(path), clips
         self._summaries: list[list[Any]] = []
         self._details: list[dict[str, Any]] = []
-        page = (files(__package__) / "page.html").read_text(encoding="utf-8")
-        for part in ("page", *parts):
-            style, script = (
-                (files(__package__) / f"{part}.{kind}").read_text(encoding="utf-8")
-                for kind in ("css", "js")
-            )
-            page += f"<style>\n{style}</style>\n<script>\n{script}</script>\n"
+        page = _asset("page.html")
+        page += "".join(f"<style>\n{_asset(f'{each}.css')}</style>\n" for each in ("page", *parts))
+        page += "".join(
+            f"<script>\n{_asset(f'{each}.js')}</script>\n" for each in (*_SCRIPTS, *parts)
+        )
         self._file.write(page)
         self.embed("title", title)
 
     def write(self, step: Step, result: FrameResult, **more: object) -> None:
         """`more` joins the frame's details, for a further script."""
-        marks = [_mark(verdict, step) for verdict in result.verdicts]
+        marks, shown = "".join(_mark(each, step) for each in result.verdicts), shown_people(result)
         states = "".join(verdict.state.value[0] for verdict in result.verdicts)
         states += "".join(map(_sighted, result.sightings))
-        self._summaries.append([step.number, round(step.stamp_ns / 1e6), states, "".join(marks)])
+        reasons = "".join(_REASONS[each.reason] for each in result.verdicts)
+        people = [
+            [
+                each.track_id,
+                round(each.score, 2),
+                each.position and round(each.position.distance_m, 1),
+            ]
+            for each in shown
+        ]
+        self._summaries.append(
+            [step.number, round(step.stamp_ns / 1e6), states, marks, reasons, people]
+        )
+        more["shown"] = [each.track_id for each in shown]
         self._details.append(_details(step, result) | more)
         if len(self._details) == _FRAMES_A_CLIP:
             self._end_clip()
@@ -77,14 +90,29 @@ class ReportWriter:
         self._file.write(f'<script type="application/json" class="{kind}">{text}</script>\n')
 
 
+def _asset(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")
+
+
 def _mark(verdict: Verdict, step: Step) -> str:
-    """`m` a miss, `f` a false alarm, `.` neither, and a space if the region is not scored."""
+    """For a miss, `c` if it is clear and `m` if unknown; `f` a false alarm; `.` neither.
+
+    A space if the region is not scored.
+    """
     height_px = step.observation.size[1]
     is_labelled = step.labels is not None and height_px
     truth = region_label(verdict.region, step.labels or (), height_px) if is_labelled else None
     if truth is None:
         return " "
-    return "." if truth == (verdict.state is State.PEDESTRIAN) else "m" if truth else "f"
+    if truth == (verdict.state is State.PEDESTRIAN):
+        return "."
+    return "f" if not truth else "c" if verdict.state is State.CLEAR else "m"
+
+
+def _missed(verdict: Verdict, step: Step) -> list[Box]:
+    labels = (step.labels or ()) if _mark(verdict, step) in "cm" else ()
+    height_px = step.observation.size[1]
+    return [each.box for each in labels if region_label(verdict.region, [each], height_px)]
 
 
 def _sighted(sighting: Sighting) -> str:
@@ -95,15 +123,11 @@ def _sighted(sighting: Sighting) -> str:
 def _details(step: Step, result: FrameResult) -> dict[str, Any]:
     record = frame_record(step.number, result, step.problem)
     for region, verdict in zip(record["regions"], result.verdicts, strict=True):
-        causes = verdict.score.causes if verdict.score else ()
-        region["why"] = explained(
-            verdict,
-            result.thresholds.get(verdict.region.name),
-            is_nobody_walking(verdict.region, step.observation),
-        )
-        region["causes"] = [[feature_title(name), round(value, 2)] for name, value in causes]
+        bounds = result.thresholds.get(verdict.region.name)
+        region["why"] = explained(verdict, bounds, step.observation)
+        region["sources"] = list(by_source(verdict, result, step.observation))
+        region["features"], region["missed"] = leading_features(verdict), _missed(verdict, step)
     return record | {
-        "answer_age_s": round(result.answer_age_ns / 1e9, 2),
         "size": step.observation.size,
         "unseen": step.observation.unseen,
         "labels": [

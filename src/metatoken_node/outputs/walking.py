@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.fleet.tables import MANIFEST
 from metatoken_node.outputs import results
 from metatoken_node.outputs.coco import is_export
 from metatoken_node.recordings.bags.records import Report
 from metatoken_node.recordings.discovery import find_recordings, recordings_in
 
-CLIPS = "metatoken-clips.json"
+MANIFEST, CLIPS = "metatoken-index.json", "metatoken-clips.json"
 
 
 def walk(inputs: Iterable[Path], report: Report) -> list[Path]:
