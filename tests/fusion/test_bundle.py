@@ -160,7 +160,7 @@ def test_trees_with_any_line_spoilt_are_refused_or_give_a_number():
                 continue
             rows = [dict.fromkeys(model.names, 0.0)]
             assert 0 <= model.probabilities(rows)[0] <= 1
-            assert len(model.causes(rows)) == 1
+            assert len(model.contributions(rows)) == 1
 
 
 @pytest.mark.parametrize("feature", [[0.0, 0.0], [0.0, math.nan], [0.0, 1.0]])

@@ -159,7 +159,7 @@ def _print_summary(scored: ScoredRegions, outcomes: Outcomes) -> None:
     drives, frames = len(set(outcomes.drives)), len({tuple(each) for each in scored.where[:, :2]})
     print(
         f"{drives} drive{'s' * (drives != 1)}, {frames} frames, "
-        f"{len(outcomes.truth)} scored regions, of which {outcomes.truth.sum()} hold a pedestrian.\n"
+        f"{len(outcomes.truth)} scored regions, {outcomes.truth.sum()} with a pedestrian.\n"
     )
     bands = scored.column(lambda _run, _seen, region: region.band)
     parts = {"all": outcomes} | {band: outcomes[bands == band] for band in BANDS}
