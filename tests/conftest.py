@@ -19,6 +19,13 @@ OFFLINE = (
 )
 
 
+def pytest_configure():
+    """Each worker keeps to its own cores, since a model's threads wait on each other."""
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores) :: count])
+
+
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():

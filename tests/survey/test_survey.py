@@ -28,7 +28,7 @@ def cars(random, horizon, height_m=1.5, count=3):
     return found
 
 
-@pytest.mark.parametrize(("horizon", "height_m"), [(0.3, 2.8), (0.5, 2.1), (0.7, 1.2), (0.55, 0.7)])
+@pytest.mark.parametrize(("horizon", "height_m"), [(0.3, 2.4), (0.5, 2.1), (0.7, 1.2), (0.55, 0.7)])
 def test_the_horizon_and_the_height_are_found_in_spite_of_stray_boxes(horizon, height_m):
     random = np.random.default_rng(0)
     frames = [

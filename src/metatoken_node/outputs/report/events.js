@@ -32,7 +32,7 @@ function stretches(passes, lullS = 0) {
 function findEvents() {
   const note = (kind, title, found) => found.forEach((each) => events.push({ kind, title, ...each }));
   for (const track of tracks.values()) {
-    const isSure = track.score >= SURE_SCORE, title = `P${track.id}${isSure ? "" : ", faint"}. ${aboutTrack(track)}`;
+    const { isSure } = track, title = `P${track.id}${isSure ? "" : ", faint"}. ${aboutTrack(track)}`;
     note(isSure ? "pedestrian" : "faint", title, [{ first: track.first, last: track.last, track: track.id }]);
   }
   rows.forEach((name, row) => {
@@ -83,11 +83,12 @@ function summarize() {
     add(add(group, "dd", `${value} `), "small", more);
   };
   const count = (field, key) => frames.reduce((sum, frame) => sum + frame[field].split(key).length - 1, 0);
-  const people = [...tracks.values()].filter((each) => each.score >= SURE_SCORE), verdicts = frames.length * regionCount;
+  const people = [...tracks.values()].filter((each) => each.isSure), verdicts = frames.length * regionCount;
   const nearest = people.reduce((best, each) => (each.nearest < best.nearest ? each : best), { nearest: Infinity });
   const step = frames.length > 1 ? frames.at(-1).seconds - frames.at(-2).seconds : 0;
   figure("Length", clock(frames.at(-1).seconds + Math.min(step, 1)), counted(frames.length, "frame"));
-  figure("People seen", people.length, people.length ? `at most ${frames.reduce((most, frame) => Math.max(most, frame.people.filter(([, score]) => score >= SURE_SCORE).length), 0)} at once` : "");
+  const atOnce = frames.reduce((most, { people: own }) => Math.max(most, own.filter(([id]) => tracks.get(id).isSure).length), 0);
+  figure("People seen", people.length, people.length ? `by their tracks; at most ${atOnce} at once` : "");
   if (nearest.id) figure("Nearest", `${nearest.nearest.toFixed(1)} m`, `P${nearest.id} at ${clock(frames[nearest.nearestAt].seconds)}`);
   else if (people.length) figure("Nearest", "not measured", "needs a calibration or --hfov");
   const reasons = Object.entries(REASONS).map(([key, name]) => [name, count("reasons", key)]).filter(([, own]) => own);

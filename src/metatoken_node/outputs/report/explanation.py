@@ -88,22 +88,17 @@ def by_source(
         return
     added = {name: round(value, 2) for name, value in score.causes}
     if "baseline" in added:
-        yield "Before looking, for a region of this place and light.", added["baseline"]
+        yield "The starting value for this place and light.", added["baseline"]
     if seen.box_source == "boxes":
         yield f"The detector {_found(verdict, seen)}.", added.get("boxes")
     if score.answer:
-        age_s = result.answer_age_ns / 1e9
-        said = f"The language model said {score.answer}" + f" {age_s:.1f} s earlier" * (
-            age_s >= 0.05
-        )
-        if (score.answer == "yes") != (added.get("vlm", 0) > 0) and "vlm" in added:
-            said += ", but what it saw in the picture speaks " + (
-                "against" if added["vlm"] <= 0 else "for"
-            )
-        yield (
-            f"{said}. That answer is wrong with a chance of {score.p_hallucination:.0%}.",
-            added.get("vlm"),
-        )
+        age_s, weight = result.answer_age_ns / 1e9, added.get("vlm")
+        said = f"The language model said {score.answer}"
+        said += f" {age_s:.1f} s earlier" * (age_s >= 0.05)
+        if weight and (score.answer == "yes") != (weight > 0):
+            said += f", yet its view suggests {'someone' if weight > 0 else 'nobody'}"
+        wrong = _percent(f"{score.p_hallucination:.0%}")
+        yield f"{said}. That answer is wrong with a chance of {wrong}.", weight
 
 
 def leading_features(verdict: Verdict) -> list[tuple[str, float]]:
@@ -132,8 +127,11 @@ def _told_apart(p: float, bounds: Thresholds) -> list[str]:
         own, *others = texts = [f"{each:.{digits}%}" for each in (p, *limits)]
         if all(own != text or p == limit for text, limit in zip(others, limits, strict=True)):
             break
-    ends = {"0%": "under 1%", "100%": "over 99%"}
-    return [ends.get(texts[0], texts[0]), *texts[1:]]
+    return [_percent(texts[0]), *texts[1:]]
+
+
+def _percent(text: str) -> str:
+    return {"0%": "under 1%", "100%": "over 99%"}.get(text, text)
 
 
 def _title(name: str) -> str:

@@ -1,7 +1,7 @@
 "use strict";
 // The frame, with its regions, its people and a closer look at whoever matters.
 const PICTURE_PX = 1280, ZOOM_PX = 250, ZOOM_CONTEXT = 1.8;
-const LINES = { pedestrian: [3, []], unknown: [1.5, [9, 7]], clear: [1.5, []] };
+const LINES = { pedestrian: [2.5, []], unknown: [1.5, [9, 7]], clear: [1.2, []] };
 const isOn = (layer) => $(`show-${layer}`).checked;
 let clickable = [];
 

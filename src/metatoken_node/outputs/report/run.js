@@ -60,9 +60,10 @@ function readRun() {
 }
 
 function noteTrack(at, id, score, metres) {
-  if (!tracks.has(id)) tracks.set(id, { id, first: at, best: at, score: 0, nearest: Infinity });
+  if (!tracks.has(id)) tracks.set(id, { id, first: at, score: 0, seen: 0, sum: 0, nearest: Infinity });
   const track = Object.assign(tracks.get(id), { last: at });
-  if (score > track.score) Object.assign(track, { score, best: at });
+  Object.assign(track, { score: Math.max(score, track.score), seen: track.seen + 1, sum: track.sum + score });
+  track.isSure = track.sum / track.seen >= SURE_SCORE;
   if (metres !== null && metres < track.nearest && score >= SURE_SCORE) Object.assign(track, { nearest: metres, nearestAt: at });
 }
 

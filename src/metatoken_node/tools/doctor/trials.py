@@ -15,12 +15,13 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.runtime.providers import candidates
 from metatoken_node.sources.models import Models
 from metatoken_node.tools.doctor.checks import Finding
-from metatoken_node.tools.doctor.pictures import HORIZON, streets
+from metatoken_node.recordings.images import read_image
 from metatoken_node.types import Numbers, State, Verdict
 
 # int8 on x86-64 differs by a third of this.
 _MOST_MEAN_DIFFERENCE = 0.15
 _APART_NS = 10**11
+_PICTURES, _HORIZON = sorted(Path(__file__).parent.glob("walkers-*.jpg")), 0.2
 
 
 class _Trial(NamedTuple):
@@ -65,14 +66,14 @@ def _compared(provider: str, own: _Trial, exact: _Trial) -> Finding:
 def _trial(config: Config, provider: Provider, precision: Precision | str) -> _Trial:
     changes = {"provider": provider, "precision": precision, "prepared_only": False}
     name, camera = next(iter(config.cameras.items()))
-    config = config.with_camera(name, CameraConfig(horizon=HORIZON, bundle=camera.bundle))
+    config = config.with_camera(name, CameraConfig(horizon=_HORIZON, bundle=camera.bundle))
     config = config.model_copy(
         update={"model": config.model.model_copy(update=changes), "watch": WatchConfig()}
     )
     verdicts, seconds = list[Verdict](), []
     with closing(Models(config)) as models:
         detector = Detector(config, models=models)
-        for number, image in enumerate(streets()):
+        for number, image in enumerate(map(read_image, _PICTURES)):
             start_s = time.perf_counter()
             verdicts += detector.detect(image, number * _APART_NS).verdicts
             seconds.append(time.perf_counter() - start_s)
