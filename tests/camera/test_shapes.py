@@ -110,16 +110,10 @@ def test_a_polygon_minds_only_its_own_people_and_leaves_the_four_as_they_were(da
     x, y = (label.box.left + label.box.right) / 2 / 1280, label.box.bottom / 720
     shapes = {
         "under": [(x - 0.04, y - 0.02), (x + 0.04, y - 0.02), (x, y + 0.1)],
-        "around": [
-            (0.05, 0.55),
-            (x - 0.15, 0.55),
-            (x - 0.15, y + 0.06),
-            (1, y + 0.06),
-            (1, y + 0.1),
-            (0.05, y + 0.1),
-        ],
+        "around": [(x + 0.1, 0.55), (1, 0.55), (1, 0.82), (x - 0.1, 0.82), (x + 0.1, 0.78)],
     }
     *four, under, around = detector_for(0.6, extra_regions=shapes).detect(frame.image, 0).verdicts
     assert tuple(four) == detector_for(0.6).detect(frame.image, 0).verdicts
     assert around.region.box.overlap(label.box) > 0
-    assert (under.state, around.state) == (State.PEDESTRIAN, State.CLEAR)
+    assert under.state is State.PEDESTRIAN
+    assert around.score.p_pedestrian < 0.1

@@ -3,7 +3,9 @@
 import os
 import time
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import closing
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +14,14 @@ import numpy as np
 from metatoken_node.config import CameraConfig, Config, Precision, Provider, WatchConfig
 from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError
+from metatoken_node.recordings.images import read_image
 from metatoken_node.runtime.providers import candidates
 from metatoken_node.sources.models import Models
 from metatoken_node.tools.doctor.checks import Finding
-from metatoken_node.recordings.images import read_image
 from metatoken_node.types import Numbers, State, Verdict
 
-# int8 on x86-64 differs by a third of this.
-_MOST_MEAN_DIFFERENCE = 0.15
+# int8 on x86-64 differs by a tenth of this.
+_MOST_MEAN_DIFFERENCE = 0.08
 _APART_NS = 10**11
 _PICTURES, _HORIZON = sorted(Path(__file__).parent.glob("walkers-*.jpg")), 0.2
 
@@ -34,7 +36,7 @@ class _Trial(NamedTuple):
 def trials(config: Config) -> Iterator[Finding]:
     """It converts what it needs, whatever `prepared_only` says."""
     try:
-        exact = _trial(config, "cpu", "fp32")
+        exact = _apart(config, "cpu", "fp32")
     except (MetaTokenError, OSError) as error:
         yield Finding("cpu in fp32", "does not run", str(error))
         return
@@ -43,7 +45,7 @@ def trials(config: Config) -> Iterator[Finding]:
         config.model.model_copy(update={"provider": "auto", "precision": "auto"})
     ):
         try:
-            yield _compared(provider, _trial(config, provider, "auto"), exact)
+            yield _compared(provider, _apart(config, provider, "auto"), exact)
         except (MetaTokenError, OSError) as error:
             yield Finding(provider, "does not run", str(error))
 
@@ -61,6 +63,17 @@ def _compared(provider: str, own: _Trial, exact: _Trial) -> Finding:
     )
     is_wrong = opposed or apart.mean() > _MOST_MEAN_DIFFERENCE
     return Finding(provider, detail, "do not use it here, and report this" if is_wrong else None)
+
+
+def _apart(config: Config, provider: Provider, precision: Precision | str) -> _Trial:
+    """In a process of its own, so that its memory is its own and its crash is a finding."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        try:
+            return process.submit(_trial, config, provider, precision).result()
+        except BrokenExecutor:
+            raise MetaTokenError(
+                "it crashed: memory ran out, or it is built for another processor"
+            ) from None
 
 
 def _trial(config: Config, provider: Provider, precision: Precision | str) -> _Trial:
