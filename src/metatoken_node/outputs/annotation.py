@@ -3,7 +3,13 @@
 from metatoken_node.camera.mosaic import swapped
 from metatoken_node.camera.regions import check_image
 from metatoken_node.outputs.drawing import BLACK, WHITE, Canvas, corners_of
-from metatoken_node.outputs.marks import STYLES, person_caption, shown_people, verdict_caption
+from metatoken_node.outputs.marks import (
+    STYLES,
+    is_likely,
+    person_caption,
+    shown_people,
+    verdict_caption,
+)
 from metatoken_node.types import FrameResult, Observation, Pixels, State
 
 WIDENED = "no horizon: crop widened"
@@ -33,8 +39,9 @@ def draw_result(
         shape = region if region.outline else region.box.grown(-_INSET_PX / canvas.scale)
         canvas.outline(corners_of(shape), *STYLES[verdict.state])
     for person in people:
-        canvas.outline(corners_of(person.box.grown(1 / canvas.scale)), BLACK)
-        canvas.outline(corners_of(person.box), WHITE, 2)
+        if is_likely(person):
+            canvas.outline(corners_of(person.box.grown(2 / canvas.scale)), BLACK)
+        canvas.outline(corners_of(person.box), WHITE, 2 if is_likely(person) else 1)
     _draw_legend(canvas, [when, WIDENED * (result.horizon is None)])
     for person in people:
         canvas.spare(person.box)

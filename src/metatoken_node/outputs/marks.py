@@ -6,7 +6,8 @@ from metatoken_node.camera.overlap import covered, iou
 from metatoken_node.outputs.drawing import Colour
 from metatoken_node.types import FrameResult, Pedestrian, State, Verdict
 
-_SHOWN_FROM_SCORE, _WITHIN, _SAME_IOU = 0.3, 0.85, 0.5
+_SHOWN_FROM_SCORE, _LIKELY_SCORE = 0.3, 0.5
+_WITHIN, _SAME_IOU = 0.85, 0.5
 
 
 class Style(NamedTuple):
@@ -44,7 +45,11 @@ def shown_people(result: FrameResult) -> list[Pedestrian]:
 
 def person_caption(person: Pedestrian) -> str:
     distance = f", {person.position.distance_m:.0f} m" if person.position else ""
-    return f"P{person.track_id}{distance}"
+    return f"P{person.track_id}{'' if is_likely(person) else '?'}{distance}"
+
+
+def is_likely(person: Pedestrian) -> bool:
+    return person.score >= _LIKELY_SCORE
 
 
 def verdict_caption(verdict: Verdict) -> str:

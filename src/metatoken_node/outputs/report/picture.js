@@ -60,9 +60,10 @@ function drawPicture(frame, video, followed) {
   for (const label of isOn("labels") ? frame.labels : []) sheet.outline(label, label[4] === "pedestrian" ? "#fff" : colour("faint"), 1.5, [2, 4]);
   clickable = isOn("boxes") ? people.map((each) => [each.track_id, sheet.placed(each.box)]) : [];
   sheet.taken.push(...clickable.map(([, place]) => place));
-  for (const { box, track_id } of isOn("boxes") ? people : []) {
-    sheet.outline(box, "#000", track_id === followed ? 7 : 4);
-    sheet.outline(box, track_id === followed ? colour("pedestrian") : "#fff", track_id === followed ? 4 : 2);
+  for (const { box, track_id, score } of isOn("boxes") ? people : []) {
+    const width = track_id === followed ? 4 : score < SURE_SCORE ? 1 : 2.5;
+    if (width > 1) sheet.outline(box, "#000", width + 2);
+    sheet.outline(box, track_id === followed ? colour("pedestrian") : "#fff", width);
   }
   const marked = isOn("labels") ? missed.filter(([box], at) => missed.findIndex(([other]) => `${other}` === `${box}`) === at) : [];
   for (const [box, [name, words]] of marked) {
@@ -71,8 +72,8 @@ function drawPicture(frame, video, followed) {
   }
   const focuses = overlays.map((overlay) => overlay(frame, sheet));
   const byInterest = people.sort((one, other) => (other.track_id === followed) - (one.track_id === followed));
-  for (const { box, track_id, distance_m } of isOn("boxes") ? byInterest : []) {
-    sheet.captionOf(box, `P${track_id}${distance_m === null ? "" : `, ${distance_m.toFixed(0)} m`}`);
+  for (const { box, track_id, score, distance_m } of isOn("boxes") ? byInterest : []) {
+    sheet.captionOf(box, `P${track_id}${score < SURE_SCORE ? "?" : ""}${distance_m === null ? "" : `, ${distance_m.toFixed(0)} m`}`);
   }
   for (const each of isOn("regions") ? frame.regions : []) {
     const [x, y] = sheet.placed(each.outline ? [...each.outline.reduce((a, b) => (b[1] < a[1] ? b : a)), 0, 0] : each.box);
