@@ -47,6 +47,7 @@ def test_the_bag_holds_the_images_and_the_nodes_topics_for_mcaps_own_reader(repl
         "/front/description": "std_msgs/msg/String",
         "/front/image_raw/compressed": "sensor_msgs/msg/CompressedImage",
         "/metatoken/front/observations": "metatoken_msgs/msg/Observation",
+        "/metatoken/front/annotations": "foxglove_msgs/msg/ImageAnnotations",
         "/metatoken/front/details": "metatoken_msgs/msg/VerdictDetails",
         "/metatoken/front/verdicts": "metatoken_msgs/msg/RegionVerdictArray",
         "/metatoken/front/detections": "vision_msgs/msg/Detection2DArray",

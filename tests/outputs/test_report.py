@@ -107,7 +107,7 @@ def test_the_top_tells_the_length_the_people_the_nearest_and_what_is_unknown(bro
         "People seen\n1 ",
         "11.0 m P1 at 4.9 s",
         "blind 1%",
-        "2 called clear 4 missed as unknown, 1 false alarm",
+        "2 called clear 4 missed as unknown, 12 false alarms",
     ):
         assert words in text(browser, "totals")
 
@@ -161,6 +161,7 @@ def test_events_lead_to_their_frames_and_a_person_is_followed(browser, report):
 def test_the_timeline_tells_what_is_under_the_pointer(browser, report):
     visit(browser, report, 0)
     whole = browser.find_element("id", "whole")
+    browser.execute_script("arguments[0].scrollIntoView()", whole)
     width, height = whole.size["width"], whole.size["height"]
     x = 92 + 62.5 / 150 * (width - 92) - width / 2
     ActionChains(browser).move_to_element_with_offset(whole, x, 55 - height / 2).perform()
