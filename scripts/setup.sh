@@ -30,7 +30,7 @@ install_package() {
         "$base" -m venv "$venv"
     fi
     "$python" -m pip install --quiet --upgrade pip
-    SKBUILD_CMAKE_DEFINE="CMAKE_PROJECT_llama.cpp_INCLUDE=$root/cmake/llama_without_common.cmake" \
+    SKBUILD_CMAKE_DEFINE="CMAKE_PROJECT_llama.cpp_INCLUDE=$root/cmake/llama_quick_build.cmake" \
         CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
         "$python" -m pip install --quiet --editable "${root}[fleet,train,waymo]"
 }

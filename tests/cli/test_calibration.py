@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from containers import write_preper
-from scenes import FEW, excerpt, few_drives, run
+from scenes import FEW, config_file, excerpt, few_drives, run
 
 from metatoken_node.camera.overlap import iou
 from metatoken_node.config import CameraConfig
@@ -54,8 +54,9 @@ def test_evaluate_prints_every_table_and_plots_then_runs_from_the_cache(
     assert methods["both, with filters"]["f1"]["value"] > methods["position only"]["f1"]["value"]
 
 
-def test_faults_spoils_a_plain_pedestrian_in_every_way(drives, capsys):
-    rows = figures(capsys, drives[1], "--faults", "--start", 2)["faults"]
+def test_faults_spoils_a_plain_pedestrian_in_every_way(drives, tmp_path, capsys):
+    config = config_file(tmp_path, sources=["boxes"])
+    rows = figures(capsys, drives[1], "--faults", "--start", 2, "--config", config)["faults"]
     assert rows["unspoilt"]["reported"] == rows["mud"]["blind"] == 1
     assert rows["all that were fitted on"]["frames"] == len(FITTED)
     assert rows["all that were fitted on"]["clear"] <= 1

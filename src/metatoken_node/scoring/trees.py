@@ -5,10 +5,12 @@ Its parser trusts the text: a wrong size or index ends the process, or never end
 
 import math
 import re
+from functools import lru_cache
 
 import lightgbm
 
 
+@lru_cache(maxsize=32)  # Cameras and recordings share their bundle.
 def load_trees(text: str) -> lightgbm.Booster:
     """Raises ValueError or KeyError unless every tree is whole."""
     body, end, _ = "\n".join(text.splitlines()).partition("end of trees")
