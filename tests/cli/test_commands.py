@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from scenes import ROOT, excerpt, read_lines, run, save_images
+from scenes import ROOT, config_file, excerpt, read_lines, run, save_images
 
 from metatoken_node.recordings import open_recording
 from metatoken_node.recordings.images import read_image
@@ -30,8 +30,9 @@ def test_replay_writes_the_contracts_lines_and_a_video(data, tmp_path):
     assert 640 < first["box"][0] < first["box"][2] < first["box"][0] + 100
     frames = list(open_recording(tmp_path / "out" / "annotated.mp4"))
     assert [frame.stamp_ns for frame in frames] == [0, 100_000_000]
-    redness = frames[0].image[380:500, :, 0].astype(int) - frames[0].image[380:500, :, 2]
-    assert redness[:, 640:].mean() > redness[:, :640].mean() + 25
+    left, top, _, bottom = map(round, first["box"])
+    edge = frames[0].image[top + 10 : bottom - 10, left - 2 : left + 3].astype(int)
+    assert (edge[..., 0] - edge[..., 2]).mean(axis=0).max() > 80
 
 
 def test_replay_goes_on_past_frames_that_it_cannot_see(street, tmp_path, caplog):
@@ -100,8 +101,9 @@ def test_a_run_that_cannot_start_replaces_nothing(street, tmp_path):
     assert (folder / "detections.jsonl").read_text() == "earlier"
 
 
-def test_bench_reports_the_ratio_of_its_two_timings(clip, capsys):
-    assert run("bench", clip, "--frames", 1, "--json") == 0
+def test_bench_reports_the_ratio_of_its_two_timings(clip, tmp_path, capsys):
+    config = config_file(tmp_path, schedule={"vlm_rate_hz": 5})
+    assert run("bench", clip, "--frames", 1, "--config", config, "--json") == 0
     timings = json.loads(capsys.readouterr().out)
     ratio = timings["baseline_seconds_per_frame"] / timings["seconds_per_frame"]
     assert timings["speedup"] == pytest.approx(ratio, rel=0.01)
@@ -119,5 +121,5 @@ def test_bench_reports_the_ratio_of_its_two_timings(clip, capsys):
     assert timings["vlm_speedup"] == pytest.approx(
         timings["baseline_seconds_per_frame"] / pass_s, rel=0.01
     )
-    assert timings["frames"] == 10
+    assert timings["frames"] == 2
     assert (timings["width_px"], timings["height_px"]) == (640, 272)

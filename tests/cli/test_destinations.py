@@ -27,7 +27,8 @@ def everything(folder):
 
 
 def started(clip, out, **options):
-    process = subprocess.Popen([*METATOKEN, "replay", clip, "--out", out], **options)
+    command = [*METATOKEN, "replay", clip, "--horizon", "0.5", "--out", out]
+    process = subprocess.Popen(command, **options)
     saved = out / "observations.jsonl"
     while not (saved.exists() and saved.stat().st_size) and process.poll() is None:
         time.sleep(0.05)

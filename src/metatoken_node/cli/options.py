@@ -125,7 +125,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     ),
     # Searches.
     "--cluster": _value("ADDRESS", "run on this Ray cluster"),
-    "index": _value("DIR", "an index", Path),
+    "index": _value("DIR", "a folder that `index` wrote", Path),
     "query": _value("QUERY", "a thing, or a yes/no question that ends in ?", nargs="?"),
     "--like": _value("FRAME", "in place of a query: an image file, or RECORDING:NUMBER"),
     "--where": _value(
