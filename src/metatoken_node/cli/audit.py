@@ -16,7 +16,7 @@ from metatoken_node.cli.console import (
 )
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.outputs import audit_files, results
+from metatoken_node.outputs import audit_files, names
 from metatoken_node.outputs.coco import LABELS, check_unused
 from metatoken_node.outputs.destination import superseding
 from metatoken_node.recordings import Recording
@@ -48,12 +48,12 @@ def run(arguments: Namespace) -> int:
                 summary = audit.write(alignment, out, export)
     else:
         config = config.with_camera(name, recording.mounted(camera))
-        with claim(arguments, config, [*claimed, out / results.OBSERVATIONS], read):
+        with claim(arguments, config, [*claimed, out / names.OBSERVATIONS], read):
             summary = _with_models(arguments, config, recording, answers, targets)
     for notice in answers.notices:
         _log.warning("%s", notice)
     print(*in_words(summary), sep="\n")
-    print(f"Report: {out / results.REPORT}\nDisagreements: {out / audit_files.DISAGREEMENTS}")
+    print(f"Report: {out / names.REPORT}\nDisagreements: {out / audit_files.DISAGREEMENTS}")
     return _status(summary, arguments.fail_over)
 
 
@@ -69,10 +69,10 @@ def _with_models(
     from metatoken_node.tools.replay import observe
 
     out, selection = arguments.out, chosen_frames(arguments)
-    is_fresh = not (out / results.OBSERVATIONS).exists()
-    with superseding([*targets, out / results.OBSERVATIONS]):
+    is_fresh = not (out / names.OBSERVATIONS).exists()
+    with superseding([*targets, out / names.OBSERVATIONS]):
         with detector_for(config, recording) as detector:
-            observe(recording, selection, detector, out / results.OBSERVATIONS)
+            observe(recording, selection, detector, out / names.OBSERVATIONS)
         audit = Audit(recording, selection, SavedRun(out, None), answers, detector.config)
         try:
             alignment = audit.aligned()
@@ -83,11 +83,11 @@ def _with_models(
 
 
 def _check_folders(arguments: Namespace) -> None:
-    if (arguments.input / results.OBSERVATIONS).exists() and not arguments.saved:
+    if (arguments.input / names.OBSERVATIONS).exists() and not arguments.saved:
         raise MetaTokenError(
             f"{arguments.input} holds a run's results; name the recording, and this with --saved"
         )
-    if (arguments.out / results.DETECTIONS).exists():
+    if (arguments.out / names.DETECTIONS).exists():
         raise MetaTokenError(f"{arguments.out} holds a replay's results; choose another --out")
     if arguments.export:
         check_unused(arguments.export, "--export")

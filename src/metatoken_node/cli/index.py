@@ -12,7 +12,8 @@ from metatoken_node.errors import MetaTokenError
 from metatoken_node.fleet import tables, workers
 from metatoken_node.fleet.tasks import Task, check_models
 from metatoken_node.outputs.destination import locked
-from metatoken_node.outputs.walking import MANIFEST, walk
+from metatoken_node.outputs.names import MANIFEST
+from metatoken_node.outputs.walking import walk
 from metatoken_node.system.stopping import uninterrupted
 
 _log = logging.getLogger(__name__)

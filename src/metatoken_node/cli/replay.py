@@ -11,7 +11,7 @@ from metatoken_node.cli.console import (
     print_clear_range,
     print_states,
 )
-from metatoken_node.outputs import results
+from metatoken_node.outputs import names
 from metatoken_node.survey.mounting import detector_for
 from metatoken_node.tools.replay import replay, targets
 
@@ -27,5 +27,5 @@ def run(arguments: Namespace) -> None:
     ):
         print_states(replay(recording, chosen_frames(arguments), detector, out, arguments.coco))
     print_clear_range(detector.camera.config, detector.camera.lens, detector.observation.size)
-    print(f"Report: {out / results.REPORT}\nDetections: {out / results.DETECTIONS}")
-    print(f"Video: {out / results.VIDEO}\nBag: {out / results.BAG}")
+    print(f"Report: {out / names.REPORT}\nDetections: {out / names.DETECTIONS}")
+    print(f"Video: {out / names.VIDEO}\nBag: {out / names.BAG}")

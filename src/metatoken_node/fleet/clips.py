@@ -13,8 +13,8 @@ from metatoken_node.fleet.index import Index
 from metatoken_node.outputs.coco import CocoFolder, Proposal
 from metatoken_node.outputs.cut_bag import cut_bag
 from metatoken_node.outputs.drawing import Canvas
+from metatoken_node.outputs.names import CLIPS
 from metatoken_node.outputs.video import VideoWriter
-from metatoken_node.outputs.walking import CLIPS
 from metatoken_node.recordings import Frame, Recording, Selection
 from metatoken_node.recordings.bags.camera import BagCamera
 from metatoken_node.recordings.discovery import reader_for

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from metatoken_node.errors import MetaTokenError, needing_extra
-from metatoken_node.outputs.walking import MANIFEST
+from metatoken_node.outputs.names import MANIFEST
 from metatoken_node.sources.vlm.phrases import CLASSES
 from metatoken_node.system.documents import read_json
 from metatoken_node.system.files import replacing, visible_children

@@ -10,7 +10,7 @@ import numpy as np
 from metatoken_node.audit.events import Event, Events
 from metatoken_node.audit.judging import Comparison
 from metatoken_node.audit.summary import Summary, in_words
-from metatoken_node.outputs import results
+from metatoken_node.outputs import names
 from metatoken_node.outputs.drawing import Canvas
 from metatoken_node.outputs.lines import LineFile
 from metatoken_node.outputs.report.crops import MOST_CROPS, Crops
@@ -20,7 +20,7 @@ from metatoken_node.outputs.steps import Step
 from metatoken_node.types import Disagreement, FrameResult, Pixels
 
 DISAGREEMENTS, EVENTS, SUMMARY = "disagreements.jsonl", "events.jsonl", "summary.json"
-NAMES = (DISAGREEMENTS, EVENTS, SUMMARY, results.REPORT)
+NAMES = (DISAGREEMENTS, EVENTS, SUMMARY, names.REPORT)
 FORMAT_VERSION = 1
 
 
@@ -28,7 +28,7 @@ class AuditFiles:
     def __init__(self, folder: Path, title: str, frame_count: int | None) -> None:
         self._folder, self._clips = folder, ClipEncoder(frame_count)
         self._lines = LineFile(folder / DISAGREEMENTS)
-        self._report = ReportWriter(folder / results.REPORT, title, self._clips.clips(), "audit")
+        self._report = ReportWriter(folder / names.REPORT, title, self._clips.clips(), "audit")
         self._events, self._crops, self._summary = Events(), Crops(), Summary()
         self._states: list[str] = []
 

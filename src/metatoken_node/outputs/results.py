@@ -1,4 +1,4 @@
-"""A results folder: the names in it, and the two outputs that need no images."""
+"""The two outputs of a results folder that need no images."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,20 +6,11 @@ from pathlib import Path
 
 from metatoken_node.outputs.jsonl import json_line
 from metatoken_node.outputs.lines import LineFile
+from metatoken_node.outputs.names import DETECTIONS, REPORT
 from metatoken_node.outputs.report.writer import ReportWriter
 from metatoken_node.outputs.steps import Step
 from metatoken_node.types import FrameResult, State
 
-DETECTIONS = "detections.jsonl"
-REPORT = "report.html"
-VIDEO = "annotated.mp4"
-OBSERVATIONS = "observations.jsonl"
-BAG = "bag"
-LAYOUT = "foxglove-layout.json"
-REFILTERED = "refiltered-observations.jsonl"
-"""What a refilter judged. It has another name than the models' own, which it may never replace."""
-REFILTER_NAMES = (DETECTIONS, REPORT, REFILTERED)
-NAMES = (DETECTIONS, REPORT, VIDEO, OBSERVATIONS, BAG, LAYOUT)
 WIDENED = "No horizon was given or found, so the crop is widened. --horizon sees further."
 
 

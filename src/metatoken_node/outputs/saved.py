@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.outputs import results
+from metatoken_node.outputs import names
 from metatoken_node.outputs.observations import read_steps
 from metatoken_node.outputs.steps import Step
 from metatoken_node.recordings.bags.records import Report
@@ -40,7 +40,7 @@ class _Line(BaseModel):
 
 def results_in(folder: Path, depth: int = _DEEPEST) -> list[Path]:
     """The results folders at or under it."""
-    if (folder / results.DETECTIONS).is_file():
+    if (folder / names.DETECTIONS).is_file():
         return [folder]
     inner = visible_children(folder) if depth and folder.is_dir() else ()
     return [found for each in inner for found in results_in(each, depth - 1)]
@@ -48,9 +48,9 @@ def results_in(folder: Path, depth: int = _DEEPEST) -> list[Path]:
 
 def read_results(folder: Path, report: Report) -> Iterator[tuple[Step, FrameResult]]:
     """The verdicts as they were given, each with its observation and labels."""
-    path, saved = folder / results.DETECTIONS, (results.OBSERVATIONS, results.REFILTERED)
+    path, saved = folder / names.DETECTIONS, (names.OBSERVATIONS, names.REFILTERED)
     if not (observations := child_named(folder, *saved)):
-        raise MetaTokenError(f"{folder}: has no {results.OBSERVATIONS}, which holds the labels")
+        raise MetaTokenError(f"{folder}: has no {names.OBSERVATIONS}, which holds the labels")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         texts = ((number, text) for number, text in enumerate(file, 1) if text.strip())
         for (number, text), step in zip(texts, read_steps(observations, report), strict=False):

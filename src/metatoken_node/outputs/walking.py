@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.outputs import results
+from metatoken_node.outputs import names
 from metatoken_node.outputs.coco import is_export
+from metatoken_node.outputs.names import CLIPS, MANIFEST
 from metatoken_node.recordings.bags.records import Report
 from metatoken_node.recordings.discovery import find_recordings, recordings_in
-
-MANIFEST, CLIPS = "metatoken-index.json", "metatoken-clips.json"
 
 
 def walk(inputs: Iterable[Path], report: Report) -> list[Path]:
@@ -28,11 +27,11 @@ def _under(folder: Path, visited: set[Path], report: Report) -> Iterator[Path]:
         if (folder / MANIFEST).exists() or (folder / CLIPS).exists() or is_export(folder):
             return
         recordings, folders = recordings_in(folder)
-        has_results = (folder / results.DETECTIONS).exists()
+        has_results = (folder / names.DETECTIONS).exists()
     except OSError as error:
         report(f"{folder}: {error.strerror}")
         return
-    ours = (folder / results.VIDEO, folder / results.BAG) if has_results else ()
+    ours = (folder / names.VIDEO, folder / names.BAG) if has_results else ()
     yield from (each for each in recordings if each not in ours)
     for each in folders:
         if each not in ours and each.resolve() not in visited:

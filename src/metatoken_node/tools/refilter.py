@@ -13,7 +13,7 @@ from metatoken_node.fusion.filtering import Filtering
 from metatoken_node.fusion.watchdog import Watchdog
 from metatoken_node.messages import reading
 from metatoken_node.messages.bag_types import OBSERVATION, decode_observation
-from metatoken_node.outputs import results
+from metatoken_node.outputs import names, results
 from metatoken_node.outputs.destination import superseding
 from metatoken_node.outputs.observations import ObservationFile, read_steps
 from metatoken_node.outputs.provenance import check_observed, check_settings
@@ -39,11 +39,11 @@ class SavedRun:
         if not source.exists():
             raise MetaTokenError(f"{source}: no such file or folder")
         self.source, self._topic, self.damage = source, topic, Damage()
-        self._lines = source / results.OBSERVATIONS if source.is_dir() else source
+        self._lines = source / names.OBSERVATIONS if source.is_dir() else source
         # Results may lie beside the recording that they came from, which makes the folder no bag.
         is_results = source.is_dir() and self._lines.exists()
         self._bag = Bag(source, self.damage.report) if is_bag(source) and not is_results else None
-        self._report = self._lines.with_name(results.REPORT)
+        self._report = self._lines.with_name(names.REPORT)
         self.observation_files = self._bag.files() if self._bag else [self._lines]
         self.files = self.observation_files + ([] if self._bag else [self._report])
         for each in self._bag.topics(OBSERVATION) if self._bag and camera and not topic else ():
@@ -85,9 +85,9 @@ def refilter(saved: SavedRun, config: Config, folder: Path) -> Counter[State]:
         _log.warning("Taken as the run had them, which it did not save: %s", ", ".join(unknown))
     title, clips = as_text(saved.source.absolute().name), saved.clips()
     with (
-        superseding([folder / name for name in results.REFILTER_NAMES]),
+        superseding([folder / name for name in names.OF_REFILTER]),
         closing_whole(results.VerdictFiles(folder, title, clips)) as files,
-        closing_whole(ObservationFile(folder / results.REFILTERED)) as copy,
+        closing_whole(ObservationFile(folder / names.REFILTERED)) as copy,
     ):
         for step, result in chain(first, run):
             with uninterrupted():

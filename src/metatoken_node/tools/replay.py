@@ -11,7 +11,7 @@ from tqdm import tqdm
 from metatoken_node.detector import Detector
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.messages.topics import Topics
-from metatoken_node.outputs import results
+from metatoken_node.outputs import names, results
 from metatoken_node.outputs.bag import BagSink, BagWriter
 from metatoken_node.outputs.destination import check_bag_folder, superseding
 from metatoken_node.outputs.foxglove import write_layout
@@ -26,7 +26,7 @@ from metatoken_node.types import FrameResult, State
 
 
 def targets(folder: Path, coco: Path | None) -> list[Path]:
-    return [*(folder / name for name in results.NAMES), *filter(None, [coco])]
+    return [*(folder / name for name in names.OF_REPLAY), *filter(None, [coco])]
 
 
 def replay(
@@ -43,24 +43,24 @@ def replay(
         Topics.compressed(camera.name, camera.config),
         ClipEncoder(count or recording.frame_count),
     )
-    check_bag_folder(folder / results.BAG)
+    check_bag_folder(folder / names.BAG)
     with superseding(targets(folder, coco)), ExitStack() as files:
 
         def opened(output: Output) -> Output:
             return files.enter_context(closing_whole(output))
 
-        bag = BagWriter(folder / results.BAG, topics, recording.frame_id)
+        bag = BagWriter(folder / names.BAG, topics, recording.frame_id)
         sinks: list[Sink] = [
             opened(BagSink(bag, camera.lens, round(detector.config.filter.deadline_s * 1e9))),
-            opened(Pictures(folder / results.VIDEO, clips)),
+            opened(Pictures(folder / names.VIDEO, clips)),
             verdicts := opened(results.VerdictFiles(folder, recording.title, clips.clips())),
-            opened(ObservationFile(folder / results.OBSERVATIONS)),
+            opened(ObservationFile(folder / names.OBSERVATIONS)),
         ]
         if coco:
             sinks.append(
                 opened(Predictions(coco, recording.image_ids, recording.pedestrian_category))
             )
-        write_layout(folder / results.LAYOUT, topics)
+        write_layout(folder / names.LAYOUT, topics)
         bag.describe(recording.described(camera.config), first[0].stamp_ns)
         is_all_lost = True
         for step, result in chain([first], rest):

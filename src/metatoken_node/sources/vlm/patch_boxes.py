@@ -69,7 +69,7 @@ def vote(
         spent = is_free & (fit > _SPENT_IOU)
         spent[seed] = True
         is_free &= ~spent
-        best, second, *_ = *logits[chosen[spent]][:2].tolist(), 0.0
+        best, second = np.concatenate([logits[chosen[spent]], [0.0]])[:2]
         width, height = np.maximum(sides(box) / size[seed], _TINY)
         cover, support = covered(patches, box), (p * fit)[spent].sum()
         present = cover[chosen] * p
