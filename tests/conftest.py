@@ -26,6 +26,11 @@ def pytest_configure():
         os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores) :: count])
 
 
+def pytest_runtest_setup(item):
+    if os.environ.get("SKIP_SLOW") and item.get_closest_marker("slow"):
+        pytest.skip("slow, and SKIP_SLOW is set")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_logreport(report):
     """A worker cannot send captured output that names a file in Latin-1."""

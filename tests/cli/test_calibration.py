@@ -16,6 +16,8 @@ from metatoken_node.training.faults import FITTED
 from metatoken_node.training.labels import read_drives
 from metatoken_node.training.proposals import varied_frames
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def drives(data, own_outputs, tmp_path_factory):

@@ -31,8 +31,8 @@ def test_replay_writes_the_contracts_lines_and_a_video(data, tmp_path):
     frames = list(open_recording(tmp_path / "out" / "annotated.mp4"))
     assert [frame.stamp_ns for frame in frames] == [0, 100_000_000]
     left, top, _, bottom = map(round, first["box"])
-    edge = frames[0].image[top + 10 : bottom - 10, left - 2 : left + 3].astype(int)
-    assert (edge[..., 0] - edge[..., 2]).mean(axis=0).max() > 80
+    edge = frames[0].image[top + 10 : bottom - 10, left - 2 : left + 3]
+    assert edge.mean(axis=(0, 2)).max() > 240
 
 
 def test_replay_goes_on_past_frames_that_it_cannot_see(street, tmp_path, caplog):
@@ -85,6 +85,7 @@ def test_preview_draws_the_calibrated_horizon_without_the_model(tmp_path):
     assert (column[:, 2] - column[:, 0]).argmax() == pytest.approx(360 - 800 * 0.0875, abs=2)
 
 
+@pytest.mark.slow
 def test_prepare_then_doctor_names_a_deadline_that_is_too_short(tmp_path, capsys):
     (tmp_path / "c.yaml").write_text("filter: {deadline_s: 0.1}\ncameras: {front: {horizon: 0.5}}")
     assert run("prepare", "--config", tmp_path / "c.yaml") == 0
@@ -101,6 +102,7 @@ def test_a_run_that_cannot_start_replaces_nothing(street, tmp_path):
     assert (folder / "detections.jsonl").read_text() == "earlier"
 
 
+@pytest.mark.slow
 def test_bench_reports_the_ratio_of_its_two_timings(clip, tmp_path, capsys):
     config = config_file(tmp_path, schedule={"vlm_rate_hz": 5})
     assert run("bench", clip, "--frames", 1, "--config", config, "--json") == 0

@@ -93,6 +93,7 @@ def random_clip(folder):
 
 
 @pytest.mark.parity
+@pytest.mark.slow
 def test_a_caption_bundle_is_fitted_with_clip_and_evaluated(
     data, own_outputs, tmp_path, monkeypatch, capsys
 ):

@@ -107,6 +107,7 @@ def test_a_run_that_was_killed_goes_on_from_its_last_part(
     ]
 
 
+@pytest.mark.slow
 def test_a_changed_recording_replaces_its_rows_and_a_primary_is_audited(fleet, tmp_path, streets):
     given = "index", tmp_path / "bag", "--out", tmp_path / "index", "--primary", "/boxes"
     for count in (2, 1):
@@ -171,6 +172,7 @@ def test_a_cut_bag_has_every_topic_of_its_time(form, tmp_path):
     assert [each.header.stamp.nanosec for topic, each in found if topic == "/boxes"] == [2 * 10**8]
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_makes_the_same_index(fleet, index, tmp_path):
     pytest.importorskip("ray")
     unshare = ["unshare", "--map-root-user", "--net"]

@@ -124,6 +124,7 @@ def test_bright_snow_is_seen(data, detector_for):
     assert states[2:] == [State.CLEAR] * 2
 
 
+@pytest.mark.slow
 def test_a_small_fit_tells_a_cover_from_a_street_and_survives_its_file(models, streets, tmp_path):
     plans = [PlannedScene("", "recorded", lambda x=x: Scene(x, (), LEVEL)) for x in streets[:16]]
     lessons = (lesson(plan, models.boxes, seed) for seed, plan in enumerate(plans * 2))

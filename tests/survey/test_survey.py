@@ -78,6 +78,7 @@ def frames(data):
     ]
 
 
+@pytest.mark.slow
 def test_a_survey_writes_a_config_that_gives_distances(frames, tmp_path, capsys):
     drive = save_images(tmp_path / "drive", [each[::-1, ::-1] for each in frames])
     assert run("survey", drive, "--hfov", 110, "--json", "--out", tmp_path) == 0

@@ -36,6 +36,7 @@ def test_operators_on_the_cpu_are_counted(models):
     assert finding.fix
 
 
+@pytest.mark.slow
 def test_the_full_check_compares_int8_with_fp32_and_writes_a_report(tmp_path):
     config = config_file(tmp_path, sources="boxes")
     run("doctor", "--full", "--config", config, "--out", tmp_path / "report.json")

@@ -72,6 +72,7 @@ def assert_finds_the_same(model, exact, images):
 
 @pytest.mark.parity
 @pytest.mark.parametrize("rows", [512, 256])
+@pytest.mark.slow
 def test_fp32_matches_transformers_whether_or_not_the_image_fills_the_input(
     exact, original, street, rows
 ):
@@ -90,11 +91,13 @@ def test_fp32_matches_transformers_whether_or_not_the_image_fills_the_input(
     assert boxes == pytest.approx(edges, abs=0.5)
 
 
+@pytest.mark.slow
 def test_int8_finds_the_people_that_fp32_does(models, exact, streets, portrait):
     assert_finds_the_same(models.boxes, exact, [portrait, *streets[8:12]])
 
 
 @pytest.mark.parametrize("provider", ["cpu", "cuda", "tensorrt"])
+@pytest.mark.slow
 def test_fp16_finds_the_people_that_fp32_does(exact, streets, portrait, provider):
     if RUNTIME_NAMES[provider] not in onnxruntime.get_available_providers():
         pytest.skip(f"needs a GPU, and an ONNX Runtime with {provider}")

@@ -54,6 +54,7 @@ def test_the_head_in_the_graph_is_the_one_that_was_fitted(model, detector_for, s
     assert guesses == pytest.approx(head(patches), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_cameras_in_one_fp16_batch_score_as_they_do_alone(model, detector_for, streets):
     assert VisionLanguageModel(ModelConfig(precision="int8"), cameras=2).batch == 1
     config = Config(model={"precision": "fp16"}, cameras={name: {"horizon": 0.5} for name in "ab"})

@@ -15,7 +15,7 @@ from metatoken_node.sources.vlm.model import VisionLanguageModel
 
 torch = pytest.importorskip("torch")
 llava = pytest.importorskip("sources.vlm.llava")
-pytestmark = pytest.mark.parity
+pytestmark = [pytest.mark.parity, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from metatoken_node.types import Box, Region
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
-pytestmark = pytest.mark.parity
+pytestmark = [pytest.mark.parity, pytest.mark.slow]
 
 LAYERS = (0, 19, 29)
 

@@ -51,6 +51,7 @@ def test_the_rate_allows_for_jitter_and_for_time_going_back(stamps_s, due):
     assert [pacer.is_due(round(each * 1e9)) for each in stamps_s] == due
 
 
+@pytest.mark.slow
 def test_a_question_bundle_is_fitted_and_evaluated_on_pope(data, own_outputs, tmp_path, capsys):
     photos = few_photos(data, tmp_path / "photos", 6)
     name = json.loads((photos / "instances.json").read_text())["images"][0]["file_name"].split("/")[
