@@ -3,9 +3,8 @@
 Nesting adds no bytes, so each form is spelt flat, with what we do not read as plain arrays.
 """
 
-import sys
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,6 +53,12 @@ _UNSEEN = Reason.BLIND, Reason.STALE, Reason.FAULT, Reason.REFUSED
 _Row = tuple[str, Sequence[float], float]
 
 
+@lru_cache(maxsize=256)
+def _shared(name: str) -> str:
+    """One copy of each class's name. Python 3.12 never frees what `sys.intern` is given."""
+    return name
+
+
 def primary_boxes(rows: Iterable[_Row]) -> PrimaryBoxes:
     """The likeliest of those that are boxes at all. A score that was left at 0 counts as 1."""
     listed = list(rows)
@@ -62,7 +67,7 @@ def primary_boxes(rows: Iterable[_Row]) -> PrimaryBoxes:
     is_box = (abs(boxes) < 1e6).all(axis=1) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
     sound = np.flatnonzero(is_box & np.isfinite(scores))
     kept = sound[np.argsort(-scores[sound], kind="stable")[:MOST_BOXES]]
-    names = (sys.intern(listed[at][0].strip().lower()[:_LONGEST_NAME]) for at in kept)
+    names = (_shared(listed[at][0].strip().lower()[:_LONGEST_NAME]) for at in kept)
     return PrimaryBoxes(tuple(names), boxes[kept], scores[kept])
 
 
