@@ -16,7 +16,7 @@ from metatoken_node.cli.console import (
 )
 from metatoken_node.config import CameraConfig, Config
 from metatoken_node.errors import MetaTokenError
-from metatoken_node.outputs import audit_files, names
+from metatoken_node.outputs import names
 from metatoken_node.outputs.coco import LABELS, check_unused
 from metatoken_node.outputs.destination import superseding
 from metatoken_node.recordings import Recording
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
     name, camera = config.camera_name(arguments.camera), _camera(config, arguments)
     recording = chosen_recording(arguments, camera)
     answers = read_answers(recording, arguments.primary or camera.primary_topic)
-    targets = [out / each for each in audit_files.NAMES]
+    targets = [out / each for each in names.OF_AUDIT]
     claimed, read = (
         targets + ([export / LABELS] if export else []),
         [*recording.files, *answers.files],
@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> int:
     for notice in answers.notices:
         _log.warning("%s", notice)
     print(*in_words(summary), sep="\n")
-    print(f"Report: {out / names.REPORT}\nDisagreements: {out / audit_files.DISAGREEMENTS}")
+    print(f"Report: {out / names.REPORT}\nDisagreements: {out / names.DISAGREEMENTS}")
     return _status(summary, arguments.fail_over)
 
 

@@ -19,15 +19,13 @@ from metatoken_node.outputs.report.writer import ReportWriter
 from metatoken_node.outputs.steps import Step
 from metatoken_node.types import Disagreement, FrameResult, Pixels
 
-DISAGREEMENTS, EVENTS, SUMMARY = "disagreements.jsonl", "events.jsonl", "summary.json"
-NAMES = (DISAGREEMENTS, EVENTS, SUMMARY, names.REPORT)
 FORMAT_VERSION = 1
 
 
 class AuditFiles:
     def __init__(self, folder: Path, title: str, frame_count: int | None) -> None:
         self._folder, self._clips = folder, ClipEncoder(frame_count)
-        self._lines = LineFile(folder / DISAGREEMENTS)
+        self._lines = LineFile(folder / names.DISAGREEMENTS)
         self._report = ReportWriter(folder / names.REPORT, title, self._clips.clips(), "audit")
         self._events, self._crops, self._summary = Events(), Crops(), Summary()
         self._states: list[str] = []
@@ -68,8 +66,10 @@ class AuditFiles:
         events = [_event_record(each, rank) for rank, each in enumerate(ranked, 1)]
         summary = {"format_version": FORMAT_VERSION, **about, **self._summary.record()}
         summary |= {"events": len(events), "notices": list(notices)}
-        (self._folder / EVENTS).write_text("".join(json.dumps(each) + "\n" for each in events))
-        (self._folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
+        (self._folder / names.EVENTS).write_text(
+            "".join(json.dumps(each) + "\n" for each in events)
+        )
+        (self._folder / names.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
         shown = [
             record | {"crop": self._crops.of(event)}
             for record, event in zip(events, ranked[:MOST_CROPS], strict=False)

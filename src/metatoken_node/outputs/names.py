@@ -10,4 +10,6 @@ REFILTERED = "refiltered-observations.jsonl"
 """What a refilter judged. It has another name than the models' own, which it may never replace."""
 OF_REFILTER = (DETECTIONS, REPORT, REFILTERED)
 OF_REPLAY = (DETECTIONS, REPORT, VIDEO, OBSERVATIONS, BAG, LAYOUT)
+DISAGREEMENTS, EVENTS, SUMMARY = "disagreements.jsonl", "events.jsonl", "summary.json"
+OF_AUDIT = (DISAGREEMENTS, EVENTS, SUMMARY, REPORT)
 MANIFEST, CLIPS = "metatoken-index.json", "metatoken-clips.json"

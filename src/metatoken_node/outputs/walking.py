@@ -6,7 +6,6 @@ from pathlib import Path
 from metatoken_node.errors import MetaTokenError
 from metatoken_node.outputs import names
 from metatoken_node.outputs.coco import is_export
-from metatoken_node.outputs.names import CLIPS, MANIFEST
 from metatoken_node.recordings.bags.records import Report
 from metatoken_node.recordings.discovery import find_recordings, recordings_in
 
@@ -24,7 +23,11 @@ def walk(inputs: Iterable[Path], report: Report) -> list[Path]:
 def _under(folder: Path, visited: set[Path], report: Report) -> Iterator[Path]:
     visited.add(folder.resolve())
     try:
-        if (folder / MANIFEST).exists() or (folder / CLIPS).exists() or is_export(folder):
+        if (
+            (folder / names.MANIFEST).exists()
+            or (folder / names.CLIPS).exists()
+            or is_export(folder)
+        ):
             return
         recordings, folders = recordings_in(folder)
         has_results = (folder / names.DETECTIONS).exists()
